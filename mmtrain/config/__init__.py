@@ -1,0 +1,1 @@
+"""From Hydra's YAML and overrides to a validated `Config`."""

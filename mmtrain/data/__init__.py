@@ -1,0 +1,1 @@
+"""From files to batches. Only `dataset` imports TensorFlow."""

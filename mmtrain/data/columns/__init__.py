@@ -1,0 +1,1 @@
+"""Input and target types, one module a `type`."""

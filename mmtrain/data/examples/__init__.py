@@ -1,0 +1,1 @@
+"""Ways to turn rows into examples, one module a `type`."""

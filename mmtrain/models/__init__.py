@@ -1,0 +1,1 @@
+"""Towers, a combiner and heads, wired by name."""

@@ -1,0 +1,1 @@
+"""Towers, one module a `type`. Each imports Keras only in `build`."""

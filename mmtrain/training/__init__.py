@@ -1,0 +1,1 @@
+"""The Keras fit loop, its callbacks and its checkpoints."""
