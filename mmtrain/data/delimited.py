@@ -6,14 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from mmtrain.data.grid import SAMPLE, Grid, decimal_mark, is_number, to_rows
 from mmtrain.data.rows import Rows
 from mmtrain.errors import UserError
 
-ONE_COLUMN = "\0"
-"""The delimiter of a table that has none."""
+ONE_COLUMN = "\uffff"
+"""The delimiter of a table that has none: a code point that is no character."""
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.I)
 _FILE_NAME = re.compile(r".+\.[A-Za-z]\w{1,3}")
@@ -34,8 +36,8 @@ class Reading:
     trim: bool = False
     """Whether spaces after a delimiter belong to it."""
 
-    def _reader(self, lines: list[str], quoting: bool) -> "csv._reader":
-        quotes = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+    def _reader(self, lines: list[str], quoting: bool) -> Any:
+        quotes: Any = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
         return csv.reader(lines, delimiter=self.delimiter, quoting=quotes, skipinitialspace=self.trim, strict=True)
 
     @cached_property
@@ -118,7 +120,7 @@ def read_delimited(
     skip_rows: int | None,
 ) -> Rows:
     """The rows of `text`. Each option that is None is worked out."""
-    if ONE_COLUMN in text:
+    if text.count("\0", 0, 100) > min(len(text), 100) / 4:
         raise UserError(
             f"{name} holds NUL bytes, so it is not a text table. If it is UTF-16, set data.source.encoding."
         )
@@ -127,7 +129,7 @@ def read_delimited(
     if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
         delimiter, skipped = delimiter or hint[1], max(skipped, 1)
     whole = Reading(lines[skipped:], skipped, header, find_titles=skip_rows is None)
-    sample = replace(whole, lines=whole.lines[:SAMPLE])
+    sample = replace(whole, lines=_first_lines(whole.lines))
     chosen = _tried(sample, delimiter, quoting) if delimiter else _choose_delimiter(sample, quoting, name)
     trim = chosen.trim or (len(chosen.table) > 1 and chosen.width > 1 and chosen.spaced)
     reading = replace(whole, delimiter=chosen.delimiter, trim=trim, quoting=quoting is not False)
@@ -135,6 +137,12 @@ def read_delimited(
         reading = _choose_quoting(reading, name)
     rows = to_rows(reading.grid, name, base, header, reading.titles)
     return replace(rows, decimal=decimal_mark(rows.columns, "," if reading.delimiter == ";" else "."))
+
+
+def _first_lines(lines: list[str]) -> list[str]:
+    """Enough lines to judge by, not ending inside a quoted field."""
+    quotes = accumulate(line.count('"') for line in lines[: SAMPLE * 50])
+    return lines[: next((end for end, seen in enumerate(quotes, 1) if end >= SAMPLE and seen % 2 == 0), SAMPLE * 50)]
 
 
 def _tried(sample: Reading, delimiter: str, quoting: bool | None) -> Reading:
@@ -146,13 +154,17 @@ def _tried(sample: Reading, delimiter: str, quoting: bool | None) -> Reading:
 
 def _choose_delimiter(sample: Reading, quoting: bool | None, name: str) -> Reading:
     readings = [_tried(sample, delimiter, quoting) for delimiter in "\t,;|"]
+    if sample.lines and sample.lines[0].startswith('"'):  # Only the true delimiter closes every quote properly.
+        readings = [reading for reading in readings if reading.quoting and reading.fit == 1] or readings
     if splitting := [reading for reading in readings if _splits(reading)]:
+        if any(reading.fit == 1 and not reading.titles for reading in splitting):
+            splitting = [reading for reading in splitting if not reading.titles]
         best_fit = max(reading.fit for reading in splitting)
         close = [reading for reading in splitting if reading.fit >= best_fit - 0.25]
         best, *others = sorted(close, key=Reading.merits, reverse=True)
         if others and others[0].merits() == best.merits():
             raise _delimiter_tie(name, best.delimiter, others[0].delimiter)
-        if best.titles == 1 and best.spaced and not best.has_data_column and _title_touches_header(best):
+        if best.titles and best.spaced and not best.has_data_column and _title_touches_header(best):
             raise _delimiter_tie(name, best.delimiter, "none")
         return best
     spaces = _tried(sample, " ", quoting)
@@ -173,11 +185,10 @@ def _splits(reading: Reading) -> bool:
         if len(reading.header) == 1:
             return reading.delimiter == "\t" and len(reading.table[0]) > 1
         return any(len(record) > 1 for record in reading.table)
-    if reading.titles == 1 and _title_touches_header(reading) and len(reading.grid.records[0]) == 1:
-        sure = reading.fit == 1 or (reading.fit >= 0.8 and not reading.spaced)
-        return sure and len(reading.table) > 1 and not all(map(is_number, reading.table[0]))
-    if reading.titles and reading.spaced and _title_touches_header(reading):
-        return reading.fit == 1 and reading.has_data_column
+    if reading.titles and len(reading.grid.records[0]) == 1 and _title_touches_header(reading):
+        orderly = reading.fit == 1 or (reading.fit >= 0.8 and not reading.spaced)
+        outweighs_titles = len(reading.table) > reading.titles or reading.has_data_column
+        return orderly and outweighs_titles and not all(map(is_number, reading.table[0]))
     return reading.width > 1
 
 

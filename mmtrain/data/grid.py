@@ -18,6 +18,7 @@ _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _COMMA_DECIMAL = re.compile(r"^ *[-+]?(?:\d*|\d{1,3}(?:[. \u00a0\u202f']\d{3})+),\d+(?:[eE][-+]?\d+)? *$", re.M)
 _POINT_DECIMAL = re.compile(r"^ *[-+]?(?:\d*|\d{1,3}(?:,\d{3})+)\.\d+(?:[eE][-+]?\d+)? *$", re.M)
 _THOUSANDS = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.I)
 _GIVE_NAMES = "If the file has no header, list its columns in data.source.header."
 
 
@@ -36,17 +37,28 @@ class Grid:
         self.places.append(place)
 
     def titles(self) -> int:
-        """How many records stand above the header: those that are comments, or much narrower than the table."""
+        """How many records stand above the header: set apart, comments, much narrower, or names of column groups."""
         widths = [filled_width(record) for record in self.records[:SAMPLE]]
-        counts = Counter(widths[1:] or widths)
+        counts = Counter(width for width in widths if width > 1)
         usual = max(counts, key=lambda width: (counts[width], width), default=0)
         header = next((index for index, width in enumerate(widths) if width >= usual), 0)
+        header += self._names_groups(header)
         for index in range(header):
             set_apart = self.places[header] - self.places[index] > header - index
             comment = str(self.records[index][0]).startswith("#")
-            if not (set_apart or comment or widths[index] * 2 <= usual):
+            narrow = widths[index] == 1 or (widths[index] * 2 <= usual and _only_words(self.records[header]))
+            if not (set_apart or comment or narrow or self._names_groups(index)):
                 return index
         return header
+
+    def _names_groups(self, index: int) -> bool:
+        """Whether a record has gaps, and the next names every column of rows that hold numbers."""
+        if index + 2 >= len(self.records):
+            return False
+        groups, names, row = self.records[index : index + 3]
+        width = filled_width(names)
+        gaps = any(map(is_empty, groups[1:width]))
+        return gaps and not any(map(is_empty, names[:width])) and _only_words(names) and not _only_words(row)
 
     def misfits(self, first: int, width: int, ignore_extra: bool) -> list[int]:
         """The records from `first` on that lack some of `width` fields, or hold something past them."""
@@ -80,6 +92,19 @@ def is_number(cell: Any) -> bool:
     return _NUMBER.fullmatch(cell) is not None if isinstance(cell, str) else type(cell) in (int, float)
 
 
+def _only_words(record: Sequence[Any]) -> bool:
+    return not any(map(is_number, record))
+
+
+def _is_total(record: Sequence[Any], above: Sequence[Any]) -> bool:
+    """Whether a record is a spreadsheet's `Total`, then numbers, where the row above has other kinds of cells."""
+    label, *rest = [cell for cell in record if not is_empty(cell)] or [""]
+    unlike = any(
+        is_empty(a) != is_empty(b) or is_number(a) != is_number(b) for a, b in zip(record, above, strict=False)
+    )
+    return bool(_TOTAL.fullmatch(str(label)) and rest) and all(map(is_number, rest)) and unlike
+
+
 def check_width(width: int, name: str) -> None:
     if width > limits.TABLE_COLUMNS:
         raise UserError(
@@ -102,6 +127,10 @@ def to_rows(grid: Grid, name: str, base: Path, header: Sequence[str] | None, tit
         record = grid.records[index]
         faults[index - first] = f"the row has {len(record)} field{'s' * (len(record) != 1)}, but the header has {width}"
         records[index - first] = record + [""] * (width - len(record))
+    if len(records) > 1 and _is_total(records[-1], records[-2]):
+        faults[len(records) - 1] = "the row is a total of the others, not an example"
+    if width > 1 and first > titles and records.count(again := grid.records[titles]):
+        faults |= {index: "the row repeats the header" for index, record in enumerate(records) if record == again}
     if grid.faults:
         faults |= {index: grid.faults[place] for index, place in enumerate(places) if place in grid.faults}
     columns = {column: [record[index] for record in records] for index, column in enumerate(names)}

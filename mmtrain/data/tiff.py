@@ -58,7 +58,7 @@ def _stack(tiff: TiffFile, band_axis: BandAxis) -> list[Any]:
 def _check_complete(tiff: TiffFile, stack: list[Any]) -> None:
     """tifffile would fill what is missing with zeros, and drop the pages that are gone."""
     handle, pages = tiff.filehandle, [page for series in stack for page in series]
-    handle.seek(tiff.pages.next_page_offset)
+    handle.seek(tiff.pages.next_page_offset or 0)
     pages_lost = int.from_bytes(handle.read(tiff.tiff.offsetsize), "little" if tiff.byteorder == "<" else "big")
     ends = (sum(part) for page in pages if page for part in zip(page.dataoffsets, page.databytecounts, strict=True))
     if pages_lost >= handle.size or None in pages or not 0 < max(ends, default=0) <= handle.size:

@@ -80,7 +80,7 @@ def _write_delimited(columns: Columns, path: Path) -> None:
     in_doubt = len(columns) == 1 or line_breaks or re.search("[,;|\t\r\n]", "".join(columns))
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-        quoting = csv.QUOTE_ALL if in_doubt else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_ALL if in_doubt else csv.QUOTE_MINIMAL
         writer = csv.writer(file, delimiter=delimiter, quoting=quoting, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(zip(*texts, strict=True))
