@@ -19,6 +19,14 @@ class RunError(Exception):
     """The run failed for a reason that the message explains. The command line exits 1."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the run, after a checkpoint was written."""
+
+    def __init__(self, signal: int) -> None:
+        super().__init__(signal)
+        self.signal = signal
+
+
 def suggest(name: object, valid: Iterable[object]) -> str:
     """A sentence with the nearest valid name, or all of them when none is near."""
     names = [str(each) for each in valid]

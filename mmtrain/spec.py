@@ -22,7 +22,7 @@ Name = Annotated[str, BeforeValidator(_whole_number_as_text)]
 
 
 def learned(default: Any) -> Any:
-    """Declare a field that `fit` sets. It is saved with the run, and is no option."""
+    """Declare a field that is learned from the data. It is saved with the run, and is no option."""
     return Field(default=default, exclude=True)
 
 
@@ -46,13 +46,19 @@ def import_object(path: str) -> Any:
     return getattr(module, name)
 
 
+def instance_of(path: str) -> Any:
+    """As `import_object`, but a class gives an instance."""
+    found = import_object(path)
+    return found() if inspect.isclass(found) else found
+
+
 class Spec(BaseModel):
     """Options that refuse unknown keys by naming the nearest valid one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
 
     @classmethod
-    def options(cls) -> list[str]:
+    def option_names(cls) -> list[str]:
         return [name for name, field in cls.model_fields.items() if not field.exclude]
 
     @model_validator(mode="before")
@@ -60,8 +66,8 @@ class Spec(BaseModel):
     def _refuse_unknown_keys(cls, given: Any, info: ValidationInfo) -> Any:
         if isinstance(given, dict) and cls.model_config["extra"] == "forbid" and not info.context:
             for key in given:
-                if key not in cls.options():
-                    raise invalid(key, f"no such key. {suggest(key, cls.options())}")
+                if key not in cls.option_names():
+                    raise invalid(key, f"no such key. {suggest(key, cls.option_names())}")
         return given
 
     def but(self, **changes: Any) -> Self:

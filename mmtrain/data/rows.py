@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mmtrain.errors import UserError, suggest
+import numpy as np
+
+from mmtrain.errors import BadValue, UserError, suggest
 
 
 @dataclass(frozen=True)
@@ -64,3 +66,16 @@ def is_empty(cell: Any) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def numeric_array(value: Any, ranks: tuple[int, ...]) -> np.ndarray:
+    """A list or a reader's result as an array of one of the given ranks."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise BadValue("its nested lists differ in length, so they are no array") from None
+    if array.dtype.kind not in "buif":
+        raise BadValue(f"expected an array of numbers, got {type(value).__name__} of {array.dtype}")
+    if array.ndim not in ranks or not array.size:
+        raise BadValue(f"expected an array of {ranks[0]} to {ranks[-1]} axes, none empty; got the shape {array.shape}")
+    return array.astype(np.uint8 if array.dtype == bool else array.dtype.newbyteorder("="), copy=False)

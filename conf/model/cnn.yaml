@@ -1,0 +1,4 @@
+# One image.
+takes: [image]
+towers:
+  image: {type: cnn}

@@ -1,0 +1,5 @@
+# Two images through one CNN.
+takes: [image, image]
+share: true
+towers:
+  image: {type: cnn}

@@ -1,0 +1,4 @@
+# Gradient descent with momentum.
+type: sgd
+learning_rate: 0.02
+clip_norm: 5

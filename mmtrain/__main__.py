@@ -1,0 +1,6 @@
+"""`python -m mmtrain`."""
+
+from mmtrain.cli.main import run
+
+if __name__ == "__main__":
+    run()

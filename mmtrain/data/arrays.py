@@ -1,0 +1,47 @@
+"""Arrays whose rows differ in length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Sequences of ids, stored end to end."""
+
+    values: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[int]]) -> "Ragged":
+        lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+        values = np.fromiter(chain(chain.from_iterable(sequences), [0]), np.int32)
+        return cls(values, np.cumsum(lengths) - lengths, lengths)
+
+    def select(self, rows: np.ndarray) -> "Ragged":
+        return Ragged(self.values, self.starts[rows], self.lengths[rows])
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        """The rows, padded with zeros to the longest of them and to at least one step."""
+        lengths = self.lengths[rows]
+        steps = np.arange(lengths.max(initial=1))
+        return self.values[np.where(steps < lengths[:, None], self.starts[rows][:, None] + steps, -1)]
+
+
+def pad_stack(arrays: Sequence[np.ndarray] | np.ndarray, dtype: str, fill: int = 0) -> np.ndarray:
+    """One batch from arrays of one rank, each axis padded at its end to the longest."""
+    if isinstance(arrays, np.ndarray):
+        return arrays.astype(dtype, copy=False)
+    shapes = {np.shape(array) for array in arrays}
+    if len(shapes) == 1:
+        return np.stack(arrays, dtype=dtype, casting="unsafe")
+    batch = np.full((len(arrays), *map(max, zip(*shapes, strict=True))), fill, dtype)
+    for slot, array in zip(batch, arrays, strict=True):
+        slot[tuple(map(slice, array.shape))] = array
+    return batch

@@ -1,0 +1,93 @@
+"""The `text` type."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import PositiveInt
+
+from mmtrain import limits, terminal
+from mmtrain.data.arrays import Ragged
+from mmtrain.data.columns.base import Input
+from mmtrain.data.rows import is_empty
+from mmtrain.errors import BadValue
+from mmtrain.spec import learned
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+CHUNK = 10_000
+
+
+class Text(Input):
+    """Text as token ids: 0 pads, 1 is unknown. With `pattern`, the text is that UTF-8 file's."""
+
+    dtype: ClassVar[str] = "int32"
+    kind: ClassVar[str] = "text"
+    inheritable: ClassVar[tuple[str, ...]] = ("tokenizer_json", "word_ids")
+
+    lowercase: bool = True
+    """Whether to lower the case first."""
+    tokens: Literal["words", "characters", "subwords"] = "words"
+    """What a token is. Scripts without spaces are split into characters."""
+    min_count: PositiveInt | None = None
+    """In how many training rows a token must occur to join the vocabulary; by default the tower decides."""
+    max_length: PositiveInt = 2048
+    """The most tokens that are read of a text. You are told how many rows that cuts short."""
+
+    spell_unknown: bool = learned(False)
+    tokenizer_json: dict[str, Any] = learned({})
+    word_ids: int = learned(0)
+    """Ids from this one on only continue the spelling of a word outside the vocabulary."""
+
+    @cached_property
+    def tokenizer(self) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_str(json.dumps(self.tokenizer_json))
+
+    @property
+    def vocabulary_size(self) -> int:
+        return self.tokenizer.get_vocab_size()
+
+    def parse(self, cell: Any, decimal: str) -> str:
+        if self.pattern and not self.reader:
+            try:
+                cell = Path(cell).read_text(encoding="utf-8-sig")
+            except (OSError, UnicodeError) as error:
+                raise BadValue(f"cannot read {cell} as UTF-8 text: {error}") from None
+        text = cell if isinstance(cell, str) else "" if is_empty(cell) else str(cell)
+        if len(text) > limits.TEXT_CHARACTERS:
+            raise BadValue(f"the text has {len(text):,} characters; the limit is {limits.TEXT_CHARACTERS:,}. Split it")
+        return text if text.isascii() else text.encode(errors="replace").decode()  # JSON can hold half an emoji.
+
+    def learn(self, values: Sequence[str]) -> Self:
+        from mmtrain.data.vocabulary import learn_tokenizer
+
+        tokenizer, word_ids = learn_tokenizer(
+            values, self.tokens, self.lowercase, self.min_count or 2, self.spell_unknown
+        )
+        tokenizer.enable_truncation(self.max_length)
+        return self.but(shape=(None,), tokenizer_json=json.loads(tokenizer.to_str()), word_ids=word_ids)
+
+    def learn_shared(self, columns: Sequence[Sequence[str]]) -> Self:
+        """A word that two texts of one row share has still been seen in only one row."""
+        return self.learn([" ".join(texts) for texts in zip(*columns, strict=True)])
+
+    def encode(self, values: Sequence[str]) -> Ragged:
+        numbers: dict[str, int] = {}
+        rows = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
+        distinct, ids, is_cut = list(numbers), [], []
+        for start in range(0, len(distinct), CHUNK):
+            encodings = self.tokenizer.encode_batch_fast(distinct[start : start + CHUNK])
+            ids += [encoding.ids for encoding in encodings]
+            is_cut += [bool(encoding.overflowing) for encoding in encodings]
+        if cut := np.array(is_cut, bool)[rows].sum():
+            terminal.warn(
+                f"{self.name}: {cut:,} of {len(rows):,} rows are cut short to {self.max_length:,} tokens "
+                f"(data.inputs.{self.name}.max_length)."
+            )
+        return Ragged.of(ids).select(rows)

@@ -1,0 +1,61 @@
+"""The rows of several files under one numbering, and the record of which rows are bad."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from mmtrain.data.rows import Rows
+from mmtrain.errors import UserError
+
+SHOWN = 5
+
+
+class Parts:
+    """The main source's rows, then those of a validation or test file."""
+
+    def __init__(self, files: Sequence[Rows], skip: bool, advice: str = "") -> None:
+        self.files, self.skip = files, skip
+        self.advice = advice or "Mend the data, or set data.on_bad_row=skip to leave such rows out."
+        self.starts = [0, *accumulate(map(len, files))]
+        self.bad = {self.starts[part] + i: why for part, rows in enumerate(files) for i, why in rows.faults.items()}
+        """Why each bad row is bad."""
+        for rows in files:
+            if not len(rows):
+                raise UserError(f"{rows.name} has no rows.")
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    def locate(self, row: int) -> tuple[int, int]:
+        """The file that a row is in, and its index there."""
+        part = bisect_right(self.starts, row) - 1
+        return part, row - self.starts[part]
+
+    def place(self, row: int) -> str:
+        part, index = self.locate(row)
+        return self.files[part].place(index)
+
+    def cells(self, column: str, key: str) -> list[Any]:
+        return [cell for rows in self.files for cell in rows.cells(column, key)]
+
+    def good(self, rows: np.ndarray) -> np.ndarray:
+        return rows[~np.isin(rows, list(self.bad))] if self.bad else rows
+
+    def describe(self, rows: Iterable[int]) -> list[str]:
+        return [f"{self.place(row)}: {self.bad[row].rstrip('.')}" for row in rows]
+
+    def summary(self) -> str:
+        """The first few bad rows. Those after a traceback are only counted."""
+        lines = self.describe(sorted(self.bad)[:SHOWN])
+        lines = lines[: next((count for count, line in enumerate(lines, 1) if "\n" in line), SHOWN)]
+        more = len(self.bad) - len(lines)
+        return "\n".join([*lines, *([f"... and {more:,} more; `mmtrain check` lists them all."] if more else [])])
+
+    def enforce(self) -> None:
+        """Raise if there are bad rows that may not be skipped."""
+        if self.bad and not self.skip:
+            count = "1 bad row" if len(self.bad) == 1 else f"{len(self.bad):,} bad rows"
+            raise UserError(f"{count}:\n{self.summary()}\n{self.advice}")

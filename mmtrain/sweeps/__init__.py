@@ -1,0 +1,1 @@
+"""Sweeps: many runs, and their leaderboard."""
