@@ -46,6 +46,13 @@ class BatchNorm(keras.layers.BatchNormalization):
             moving.assign(moving * self.momentum + now * (1 - self.momentum))
         return y
 
+    def _moments(self, x: tf.Tensor, mask: None) -> tuple[tf.Tensor, tf.Tensor]:
+        """Over all replicas. Keras takes E[x²] - E[x]² in float32, which strays from what one replica finds."""
+        x, axes = tf.cast(x, tf.float64), [0, 1, 2]
+        sums = tf.stack([tf.reduce_sum(each, axes) for each in (tf.ones_like(x), x, tf.square(x))])
+        count, total, squares = tf.unstack(tf.distribute.get_replica_context().all_reduce("SUM", sums))
+        return tf.cast(total / count, tf.float32), tf.cast(squares / count - tf.square(total / count), tf.float32)
+
 
 @register
 class UpJoin(keras.layers.Layer):

@@ -27,6 +27,10 @@ def diverged(state: State) -> RunError:
     )
 
 
+def _rate(model: keras.Model) -> float:
+    return float(model.optimizer.learning_rate.numpy())
+
+
 class Metrics(keras.callbacks.Callback):
     """Fills an epoch's logs with the training and validation scores. It comes first, so that the others see them."""
 
@@ -46,7 +50,7 @@ class Metrics(keras.callbacks.Callback):
             for name in columns.targets:
                 scores |= {prefix + history_name(columns, name, key): value for key, value in metrics[name].items()}
         logs.update(zip(scores, self.cluster.chiefs(list(scores.values())), strict=True))
-        logs["learning_rate"] = float(self.model.optimizer.learning_rate)
+        logs["learning_rate"] = _rate(self.model)
         state.seconds += time.perf_counter() - start
         if not math.isfinite(logs.get("val_loss", 0)):
             raise diverged(state)
@@ -81,7 +85,7 @@ class Supervisor(keras.callbacks.Callback):
             and state.waited
             and not state.waited % config.optimizer.plateau_epochs
         ):
-            self.model.optimizer.learning_rate = float(self.model.optimizer.learning_rate) / 2
+            self.model.optimizer.learning_rate = _rate(self.model) / 2
         if config.validates and state.waited >= (config.train.patience or math.inf):
             self.model.stop_training = True
         state.stopped = self.model.stop_training

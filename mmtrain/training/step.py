@@ -75,6 +75,7 @@ def block_function(
     is_drawn = config.data.examples.holds_out_classes and vectors_of(model, columns)
     objective = (all_pairs if is_drawn and config.batch_size <= MOST_ALL_PAIRS else each_example)(model, columns)
     strategy, own = cluster.strategy, len(cluster.own_replicas)
+    optimizer._all_reduce_sum_gradients = list  # The step sums them itself, since Keras would clip them first.
     texts = [name for name, column in columns.inputs.items() if column.kind == "text" and column.shape == (None,)]
 
     def step(block: Any, number: tf.Tensor) -> tuple[tf.Tensor, Tensors]:
@@ -94,8 +95,10 @@ def block_function(
         gradients = tape.gradient(mean, model.trainable_weights)
         used = [(g, weight) for g, weight in zip(gradients, model.trainable_weights, strict=True) if g is not None]
         gradients, weights = map(list, zip(*used, strict=True))
+        if cluster.replicas > 1:
+            gradients = _summed(gradients, weights, context)
         if config.optimizer.clip_norm:
-            gradients = _clipped(gradients, config.optimizer.clip_norm, context)
+            gradients = _clipped(gradients, config.optimizer.clip_norm)
         optimizer.apply(gradients, weights)
         return loss, outputs
 
@@ -119,8 +122,22 @@ def block_function(
     return function.get_concrete_function(specs)
 
 
-def _clipped(gradients: list[Any], limit: float, context: Any) -> list[Any]:
-    """Clip by the norm of the whole batch's gradients. Keras would clip each replica's, before they are summed."""
-    summed = gradients if context.num_replicas_in_sync == 1 else context.all_reduce("SUM", gradients)
-    merged = [merged_rows(each)[1] if isinstance(each, tf.IndexedSlices) else each for each in summed]
+def _summed(gradients: list[Any], weights: list[Any], context: Any) -> list[Any]:
+    """The gradients of the whole batch. TensorFlow cannot gather slices that change shape from step to step, so an
+    embedding's gradient travels whole, with a mark on the rows that were touched."""
+    marks = {
+        at: tf.scatter_nd(each.indices[:, None], tf.ones_like(each.indices, tf.float32), weights[at].shape[:1])
+        for at, each in enumerate(gradients)
+        if isinstance(each, tf.IndexedSlices)
+    }
+    dense = [tf.ensure_shape(tf.convert_to_tensor(g), w.shape) for g, w in zip(gradients, weights, strict=True)]
+    dense, marks = context.all_reduce("SUM", (dense, marks))
+    for at, mark in marks.items():
+        rows = tf.where(mark > 0)[:, 0]
+        dense[at] = tf.IndexedSlices(tf.gather(dense[at], rows), rows, tf.shape(dense[at], tf.int64))
+    return dense
+
+
+def _clipped(gradients: list[Any], limit: float) -> list[Any]:
+    merged = [merged_rows(each)[1] if isinstance(each, tf.IndexedSlices) else each for each in gradients]
     return tf.clip_by_global_norm(gradients, limit, use_norm=tf.linalg.global_norm(merged))[0]

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,8 @@ from mmtrain.errors import RunError, UserError
 from mmtrain.training import cluster
 
 GRACE_SECONDS = 20
+PARENT = "MMTRAIN_PARENT"
+"""Set in the workers that `run` starts."""
 
 
 def are_to_start(config: Config, rows: object) -> bool:
@@ -55,13 +58,18 @@ def run(path: str, count: int) -> None:
         raise kind(f"Worker {failed[0][0]} ended with status {failed[0][1]}. To go on: mmtrain resume {path}")
 
 
-PARENT = "MMTRAIN_PARENT"
+def _end_with_parent() -> None:
+    while os.getppid() == int(os.environ[PARENT]):
+        time.sleep(0.5)
+    os._exit(1)
 
 
 @contextmanager
 def explaining_lost_peers() -> Iterator[None]:
     from mmtrain.backend import tf
 
+    if PARENT in os.environ:
+        threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         yield
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:

@@ -1,0 +1,9 @@
+source: {type: table, path: "${oc.env:MMTRAIN_TEST_DATA}/sick/SICK_train.txt"}
+split:
+  validation: ${oc.env:MMTRAIN_TEST_DATA}/sick/SICK_trial.txt
+  test: ${oc.env:MMTRAIN_TEST_DATA}/sick/SICK_test_annotated.txt
+inputs:
+  sentence_A: {type: text}
+  sentence_B: {type: text}
+targets:
+  entailment_judgment: {type: category}
