@@ -22,7 +22,7 @@ from mmtrain.training.checkpoints import Checkpoints, State
 if TYPE_CHECKING:
     import keras
 
-    from mmtrain.models.predictor import Predictor
+    from mmtrain.training.frozen import Head
 
 MAY_CHANGE = (
     "train.epochs", "train.patience", "train.checkpoint_seconds", "train.workers", "train.callbacks", "train.report",
@@ -33,7 +33,7 @@ MAY_CHANGE = (
 
 def train(job: Job, rows: Rows | None = None) -> Run | None:
     """Train a new run. Workers other than the chief write nothing, and return None."""
-    config, folder = job.config, RunFolder(job.folder)
+    config, folder = _using_cache(job.config), RunFolder(job.folder)
     if not cluster.is_chief():
         return _train(folder, config, prepare.new_data(config, rows), State())
     if job.folder_was_named:
@@ -65,6 +65,7 @@ def resume(path: str, overrides: Sequence[str] = (), rows: Rows | None = None) -
                 f"{folder.shown} is finished. To train it further, add train.epochs={config.train.epochs + 10}."
             )
             return Run(path)
+        config = _using_cache(config)
         data = prepare.saved_data(folder, config, rows)
         if not cluster.is_chief():
             return _train(folder, config, data, state)
@@ -77,6 +78,10 @@ def resume(path: str, overrides: Sequence[str] = (), rows: Rows | None = None) -
             with _keeping_status(folder):
                 return _train(folder, config, data, state)
     return _through_workers(folder, config)
+
+
+def _using_cache(config: Config) -> Config:
+    return config.but(model=config.model.using(config.cache()))
 
 
 def _changed(folder: RunFolder, before: Config, overrides: Sequence[str]) -> Config:
@@ -113,35 +118,38 @@ def _keeping_status(folder: RunFolder) -> Iterator[None]:
         raise
 
 
-def _build(config: Config, data: Data, is_new: bool) -> "tuple[keras.Model, Predictor]":
+def _build(config: Config, data: Data, is_new: bool) -> "tuple[keras.Model, Head]":
     from mmtrain.backend import keras
-    from mmtrain.models.factory import build_model
-    from mmtrain.models.predictor import Predictor
+    from mmtrain.models.factory import build_model, initialize_towers
     from mmtrain.runs import weights
+    from mmtrain.training.frozen import Head
 
     columns = data.preprocessing.model
     startup.set_threads(config.small_matrices)
     with cluster.join().strategy.scope():
         keras.utils.set_random_seed(config.seed)
         model = build_model(config.model, config.data, columns)
+    if is_new:
+        initialize_towers(model, config.model, config.data, columns)
     if config.train.start_from and is_new:
         weights.start_from(model, columns, config.train.start_from)
-    predictor = Predictor(model, columns, config.names_code("model"))
+    head = Head(model, config, data)
     if config.names_code("model"):
         weights.check_savable(model)
-        batches = data.batches("train", config.batch_size)
-        predictor.check_probabilities(batches.load(batches.plan()[0]).inputs)
-    return model, predictor
+        batches = head.data.batches("train", config.batch_size)
+        head.predictor.check_probabilities(batches.load(batches.plan()[0]).inputs)
+    return model, head
 
 
 def _train(folder: RunFolder, config: Config, data: Data, state: State) -> Run | None:
+    from mmtrain.models.backbones import count_parameters
     from mmtrain.training.fit import Fitter
     from mmtrain.training.tracking import build_callbacks
 
-    model, predictor = _build(config, data, is_new=not state.variables)
+    model, head = _build(config, data, is_new=not state.variables)
     counts = ", ".join(f"{count:,} {split}" for split, count in data.counts().items() if count)
     start = f" from epoch {state.epoch + 1}, step {state.step + 1}" if state.variables else ""
-    terminal.say(f"Training {folder.shown}{start}: {model.count_params():,} parameters; rows: {counts}.")
+    terminal.say(f"Training {folder.shown}{start}: {count_parameters(model):,} parameters; rows: {counts}.")
     checkpoints, is_chief = Checkpoints(folder), cluster.is_chief()
 
     def save(state: State) -> None:
@@ -152,34 +160,39 @@ def _train(folder: RunFolder, config: Config, data: Data, state: State) -> Run |
 
     try:
         with workers.explaining_lost_peers():
-            Fitter(model, config, data, cluster.join(), state, save).fit(
-                predictor, build_callbacks(config, folder.path)
+            Fitter(head.model, config, head.data, cluster.join(), state, save).fit(
+                head.predictor, build_callbacks(config, folder.path)
             )
     finally:
         checkpoints.wait()
-    return _finish(folder, config, data, state, model, predictor) if is_chief else None
+    return _finish(folder, config, data, state, model, head) if is_chief else None
 
 
-def _finish(folder: RunFolder, config: Config, data: Data, state: State, model: Any, predictor: "Predictor") -> Run:
+def _finish(folder: RunFolder, config: Config, data: Data, state: State, model: Any, head: "Head") -> Run:
+    from mmtrain.models.backbones import count_parameters
     from mmtrain.models.scoring import score
     from mmtrain.reports.run import write_report
     from mmtrain.runs import weights
+    from mmtrain.training.frozen import WholePredictor
 
     weights.save_model(model, folder)
     folder.write_history(state.history)
     whole = data.preprocessing.scores_whole_rows
     scores = {
-        split: score(predictor, data.batches(split, config.batch_size, whole=whole).for_scoring())
+        split: score(head.predictor, head.data.batches(split, config.batch_size, whole=whole).for_scoring())
         for split in ("validation", "test")
         if len(data.rows(split))
     }
-    metrics = {"rows": data.counts(), "parameters": model.count_params()} | {k: v.metrics for k, v in scores.items()}
+    metrics = {"rows": data.counts(), "parameters": count_parameters(model)}
+    metrics |= {split: found.metrics for split, found in scores.items()}
     write_json(folder.path / "metrics.json", metrics)
     if data.streams and data.loader.parts.bad:
         terminal.warn(f"{len(data.loader.parts.bad):,} bad rows were skipped:\n{data.loader.parts.summary()}")
     run = Run(folder.shown)
-    run.model, run.predictor = model, predictor
+    run.model, run.predictor = model, WholePredictor(head) if head.features else head.predictor
     if config.train.report:
         write_report(run, data, scores, state.best_epoch if state.best else state.epoch)
+    if head.features:  # New rows go by no cache.
+        del run.predictor
     folder.update(status="finished", epochs=state.epoch, best_epoch=state.best_epoch if state.best else state.epoch)
     return run

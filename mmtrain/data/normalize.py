@@ -1,7 +1,7 @@
 """Per-band normalisation, shared by the numeric inputs."""
 
 from collections.abc import Iterable
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -14,13 +14,17 @@ SAMPLE_VALUES = 4096
 class Normalized(Input):
     """An input that reaches the model as `(value - mean) * gain` along its last axis, with 0 where it is missing."""
 
-    inheritable: ClassVar[tuple[str, ...]] = ("mean", "gain")
-
     normalize: Literal["standard", "unit", "none"] = "standard"
     """`standard`: mean 0 and deviation 1 in each band; `unit`: the full range becomes 0 to 1; `none`: as read."""
 
     mean: list[float] = learned([])
     gain: list[float] = learned([])
+    preset_id: str = learned("")
+    """The pretrained weights that this input is for. Until it is measured, `mean` and `gain` are theirs."""
+
+    @property
+    def inheritable(self) -> tuple[str, ...]:  # type: ignore[override]
+        return () if self.preset_id else ("mean", "gain")
 
     def missing(self, array: np.ndarray) -> np.ndarray | None:
         """Where `array` holds no data; None if it cannot lack any."""
@@ -36,7 +40,10 @@ class Normalized(Input):
             samples.append(sample.astype(np.float64) if gaps is None else np.where(gaps, np.nan, sample))
         bands = [band[~np.isnan(band)] for band in np.concatenate(samples, dtype=np.float64).T]
         bands = [band if band.size else np.zeros(1) for band in bands]
-        if self.normalize == "standard":
+        if self.normalize == "standard" and self.preset_id and dtype == np.uint8 and len(bands) in (1, 3):
+            colours = np.column_stack([self.mean, np.reciprocal(self.gain)])
+            spans = colours.tolist() if len(bands) == 3 else [colours.mean(0).tolist()]
+        elif self.normalize == "standard":
             spans = [(band.mean(), band.std() if np.ptp(band) else 0) for band in bands]
         elif self.normalize == "none":
             spans = [(0, 1)] * len(bands)

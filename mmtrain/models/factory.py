@@ -1,6 +1,6 @@
 """The model factory: towers, a combiner and heads, built from the fitted columns and wired by name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mmtrain.backend import keras
@@ -10,7 +10,7 @@ from mmtrain.data.columns.number import NumberTarget
 from mmtrain.data.schema import Columns
 from mmtrain.data.spec import DataSpec
 from mmtrain.errors import UserError, some, user_code
-from mmtrain.models import recurrent  # noqa: F401  (Registers its layer, for loading.)
+from mmtrain.models import backbones, recurrent  # noqa: F401  (They register their layers, for loading.)
 from mmtrain.models.layers import Closeness, Distance
 from mmtrain.models.spec import Branch, ModelSpec
 from mmtrain.models.towers.base import slug
@@ -21,8 +21,11 @@ VECTOR = "vector."
 ALIKE_LAST = (["0", "1"], ["-1", "1"], ["false", "true"], ["no", "yes"], ["different", "same"])
 
 
-def build_model(spec: ModelSpec, data: DataSpec, columns: Columns) -> keras.Model:
-    """A model from a dict of inputs to a dict of probabilities, or of numbers in their own units."""
+def build_model(spec: ModelSpec, data: DataSpec, columns: Columns, ready: Mapping[str, Any] = {}) -> keras.Model:
+    """A model from a dict of inputs to a dict of probabilities, or of numbers in their own units.
+
+    `ready` has the layers of towers that are not to be built, by name.
+    """
     any_size = columns.masks and not spec.type and "." not in spec.towers["image"].type
     inputs = {
         name: keras.Input((None, None, each.shape[-1]) if any_size else each.shape, dtype=each.dtype, name=slug(name))
@@ -35,11 +38,20 @@ def build_model(spec: ModelSpec, data: DataSpec, columns: Columns) -> keras.Mode
         features, is_distance = _pixel_features(branches[0], columns, inputs), False
     else:
         combiner = spec.combiner_for(data)
-        features = _combined([_vectors(each, columns, inputs) for each in branches], combiner)
+        features = _combined([_vectors(each, columns, inputs, ready) for each in branches], combiner)
         is_distance = combiner == "distance"
         features = features if is_distance else _hidden(features, spec)
     outputs = {name: _head(target, features, is_distance) for name, target in columns.targets.items()}
     return keras.Model(inputs, outputs, name="mmtrain.model")
+
+
+def tower_name(branch: Branch) -> str:
+    return f"tower.{slug(branch.columns[0])}"
+
+
+def initialize_towers(model: keras.Model, spec: ModelSpec, data: DataSpec, columns: Columns) -> None:
+    for branch in () if spec.type else spec.branches(data):
+        branch.tower.initialize(columns.inputs[branch.inputs[0]], model, tower_name(branch))
 
 
 def vectors_of(model: keras.Model, columns: Columns) -> dict[str, Any]:
@@ -52,9 +64,10 @@ def _joined(tensors: Sequence[Any]) -> Any:
     return tensors[0] if len(tensors) == 1 else keras.layers.Concatenate()(list(tensors))
 
 
-def _vectors(branch: Branch, columns: Columns, inputs: dict[str, Any]) -> list[Any]:
+def _vectors(branch: Branch, columns: Columns, inputs: dict[str, Any], ready: Mapping[str, Any]) -> list[Any]:
     column, tensors = columns.inputs[branch.inputs[0]], [inputs[name] for name in branch.inputs]
-    vectors = branch.tower.apply(column, f"tower.{slug(branch.columns[0])}", tensors)
+    name = tower_name(branch)
+    vectors = list(map(ready[name], tensors)) if name in ready else branch.tower.apply(column, name, tensors)
     if len(shape := vectors[0].shape) != 2:
         raise UserError(f"The tower {branch.tower.type} must give one vector an example, but gives the shape {shape}.")
     return [keras.layers.Identity(name=VECTOR + slug(name))(v) for name, v in zip(branch.inputs, vectors, strict=True)]

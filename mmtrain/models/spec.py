@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, SerializeAsAny
 
+from mmtrain.data.cache import Cache
 from mmtrain.data.examples.pairs import SIDES
 from mmtrain.data.schema import Columns
 from mmtrain.data.spec import DataSpec
@@ -68,6 +69,9 @@ class ModelSpec(Spec):
             base = full[data.inputs[name].kind]
             full[name] = base | towers[name] if towers[name].get("type", base["type"]) == base["type"] else towers[name]
         return given | {"towers": full}
+
+    def using(self, cache: Cache) -> "ModelSpec":
+        return self.but(towers={key: tower.using(cache) for key, tower in self.towers.items()})
 
     def branches(self, data: DataSpec) -> list[Branch]:
         def key(name: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from mmtrain.backend import keras, tf
 from mmtrain.config.spec import OptimizerSpec
 from mmtrain.errors import user_code
+from mmtrain.models.backbones import TunedEncoder
 from mmtrain.spec import import_object
 
 
@@ -51,4 +52,18 @@ def build_optimizer(spec: OptimizerSpec, model: keras.Model) -> keras.optimizers
             optimizer = import_object(spec.type)(**{key: value for key, value in common.items() if value})
     optimizer.exclude_from_weight_decay([weight for weight in model.trainable_weights if len(weight.shape) < 2])
     optimizer.build(model.trainable_variables)
+    _slow_backbones(optimizer, model)
     return optimizer
+
+
+def _slow_backbones(optimizer: keras.optimizers.Optimizer, model: keras.Model) -> None:
+    """Give the weights of fine-tuned backbones their share of the learning rate, whatever the optimizer's class."""
+    index, update_step = optimizer._get_variable_index, optimizer.update_step
+    tuned = [layer for layer in model.layers if isinstance(layer, TunedEncoder)]
+    factors = {index(weight): layer.learning_rate_factor for layer in tuned for weight in layer.trainable_weights}
+
+    def slowed(gradient: Any, variable: Any, learning_rate: tf.Tensor) -> None:
+        update_step(gradient, variable, learning_rate * factors.get(index(variable), 1.0))
+
+    if factors:
+        optimizer.update_step = slowed

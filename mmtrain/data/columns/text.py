@@ -27,7 +27,6 @@ class Text(Input):
 
     dtype: ClassVar[str] = "int32"
     kind: ClassVar[str] = "text"
-    inheritable: ClassVar[tuple[str, ...]] = ("tokenizer_json", "word_ids")
 
     lowercase: bool = True
     """Whether to lower the case first."""
@@ -42,6 +41,15 @@ class Text(Input):
     tokenizer_json: dict[str, Any] = learned({})
     word_ids: int = learned(0)
     """Ids from this one on only continue the spelling of a word outside the vocabulary."""
+    preset_id: str = learned("")
+    """The pretrained weights whose tokenizer this is, if it is not learned."""
+    vector_width: int = learned(0)
+    given_words: list[str] = learned([])
+    """Words that join the vocabulary even if no training row has them."""
+
+    @property
+    def inheritable(self) -> tuple[str, ...]:  # type: ignore[override]
+        return () if self.preset_id else ("tokenizer_json", "word_ids")
 
     @cached_property
     def tokenizer(self) -> "Tokenizer":
@@ -67,11 +75,14 @@ class Text(Input):
     def learn(self, values: Sequence[str]) -> Self:
         from mmtrain.data.vocabulary import learn_tokenizer
 
-        tokenizer, word_ids = learn_tokenizer(
-            values, self.tokens, self.lowercase, self.min_count or 2, self.spell_unknown
-        )
+        if self.preset_id:
+            tokenizer, word_ids = self.tokenizer, self.vocabulary_size
+        else:
+            min_count = self.min_count or 2
+            texts = [*values, *[" ".join(self.given_words)] * min_count]
+            tokenizer, word_ids = learn_tokenizer(texts, self.tokens, self.lowercase, min_count, self.spell_unknown)
         tokenizer.enable_truncation(self.max_length)
-        return self.but(shape=(None,), tokenizer_json=json.loads(tokenizer.to_str()), word_ids=word_ids)
+        return self.but(shape=(None,), tokenizer_json=json.loads(tokenizer.to_str()), word_ids=word_ids, given_words=[])
 
     def learn_shared(self, columns: Sequence[Sequence[str]]) -> Self:
         """A word that two texts of one row share has still been seen in only one row."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict
 
+from mmtrain.data.cache import Cache
 from mmtrain.data.columns.base import Input
 from mmtrain.errors import user_code
 from mmtrain.spec import Component, import_object
@@ -39,6 +40,10 @@ class Tower(Component):
         """This tower where each input's vector must stand on its own."""
         return self
 
+    def using(self, cache: Cache) -> "Tower":
+        """This tower, with a place to keep what it fetches."""
+        return self
+
     def adapt(self, column: Input) -> Input:
         """The input, not yet fitted, as this tower needs it to be prepared."""
         return column
@@ -51,6 +56,9 @@ class Tower(Component):
         """The vectors of the inputs that share this tower."""
         layer = self.build(column, name)
         return [layer(tensor) for tensor in inputs]
+
+    def initialize(self, column: Any, model: Any, name: str) -> None:
+        """Set the first weights of the layer `name`, in a new run only."""
 
 
 class OwnTower(Tower):

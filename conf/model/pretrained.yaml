@@ -1,0 +1,4 @@
+# As `auto`, with pretrained image and text towers. They are frozen unless `trainable: true`.
+towers:
+  image: {type: pretrained}
+  text: {type: pretrained}
