@@ -30,7 +30,7 @@ class Axis:
         low, high = min(values, default=1), max(values, default=1)
         if log := log and 0 < low <= high / 10:
             low, high = math.log10(low), math.log10(high)
-        margin = (high - low if not math.isclose(low, high) else abs(high) or 1) / 25
+        margin = (abs(high) or 1) / 2 if math.isclose(low, high) else (high - low) / 25
         return cls(low - margin, high + margin, start, end, log, log or all(value % 1 == 0 for value in values))
 
     def __call__(self, value: float) -> float:

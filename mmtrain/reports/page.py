@@ -14,7 +14,7 @@ def number(value: Any) -> str:
         return "" if value is None else str(value)
     if isinstance(value, int) or not math.isfinite(value) or 1e3 <= abs(value) < 1e12:
         return f"{value:,.0f}"
-    return f"{value:.3f}" if value == 0 or 1e-3 <= abs(value) < 10 else f"{value:.4g}"
+    return f"{value:.3f}" if value == 0 or 1e-3 <= abs(value) < 10 else f"{value:#.{3 if abs(value) < 1 else 4}g}"
 
 
 @cache
