@@ -1,0 +1,1 @@
+"""Writing a run's model in a form that runs without mmtrain."""
