@@ -76,6 +76,8 @@ class SweepFolder:
         except filelock.Timeout:
             raise UserError(f"Another process is running {self.shown}. Wait for it to end, or stop it.") from None
         with lock:
+            for leftover in self.path.glob(".partial-*"):
+                leftover.unlink()
             yield
 
     def read(self) -> SweepRecord:

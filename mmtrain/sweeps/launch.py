@@ -40,6 +40,8 @@ class Launcher:
         self.kind = {"BasicLauncher": "basic", "JoblibLauncher": "joblib", "LocalLauncher": "local"}.get(
             name, "cluster"
         )
+        if (options.get("nodes") or 1) * (options.get("tasks_per_node") or 1) > 1:
+            raise UserError("hydra.launcher: a job is one task. Set nodes and tasks_per_node to 1; use cpus_per_task.")
         self.width = min(jobs, self._most_at_once(options))
         self.options = options | ({"n_jobs": self.width} if self.kind == "joblib" else {})
 

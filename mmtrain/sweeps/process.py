@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mmtrain import startup
+from mmtrain import startup, terminal
 
 GRACE_SECONDS = 30
 """How long a stopped job gets to write its checkpoint."""
@@ -76,6 +76,8 @@ def run(function: Callable[[], int], log: Path, meanwhile: Callable[[], None]) -
             meanwhile()
     except BaseException:
         child.terminate()
+        with suppress(OSError):
+            terminal.warn("Stopping, once the job has written a checkpoint. Press Ctrl-C to stop at once.")
         child.join(GRACE_SECONDS)
         raise
     finally:

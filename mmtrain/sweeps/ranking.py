@@ -39,7 +39,8 @@ def task_of(config: dict[str, Any], working_folder: str) -> str:
     drawn = {"folds": split["folds"], "group": split["group"], "validation": place(split["validation"])}
     targets = {name: [each["type"], each.get("column")] for name, each in data["targets"].items()}
     is_pairs = data["examples"]["type"] == "pairs"
-    return canonical([source | {"path": place(source.get("path"))}, drawn, targets, is_pairs])
+    rows = None if isinstance(split["validation"], str) else place(source.get("path"))  # Else it only trains.
+    return canonical([source | {"path": rows}, drawn, targets, is_pairs])
 
 
 def _loss_of(entry: Entry) -> Any:
@@ -115,8 +116,9 @@ def without_repeats(setting: dict[str, Any]) -> dict[str, Any]:
 
 
 def boards(entries: Sequence[Entry]) -> list[Board]:
-    """A board for each task. Jobs that have no valid config join the first."""
-    first = next(entry for entry in entries if entry.config) if any(entry.config for entry in entries) else None
-    if first is None:
-        return [Board(list(entries))]
-    return list(map(Board, _groups(entries, lambda each: task_of(each.config or first.config, each.working_folder))))
+    """A board for each task that has scores. The other runs have nothing to be compared by, and join the first."""
+    valid = [entry for entry in entries if entry.config]
+    tasks = _groups(valid, lambda entry: task_of(entry.config, entry.working_folder))
+    others = [task for task in tasks if criterion_for(task)][1:]
+    elsewhere = {id(entry) for task in others for entry in task}
+    return [Board([entry for entry in entries if id(entry) not in elsewhere]), *map(Board, others)]

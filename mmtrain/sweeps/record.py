@@ -38,10 +38,8 @@ class JobRecord(Spec):
     """Whether that config names any of the user's code."""
     environment: dict[str, str] = {}
     """Variables from `hydra.job.env_set`."""
-    trial: int | None = None
-    """The trial of a search that it belongs to."""
     draw: dict[str, Any] = {}
-    """The values that the search drew for that trial."""
+    """The values that a search drew for its trial."""
     error: str | None = None
     """Why its config is invalid, which only a drawn one can be."""
 

@@ -107,7 +107,7 @@ def _write_csv(lines: Sequence[Line], folder: Path, name: str) -> None:
 
 
 def _heading(board: Board) -> str:
-    data = next(entry.config["data"] for entry in board.entries if entry.config)
+    data = board.entries[0].config["data"]
     split = data["split"]
     held_out = f"{split['folds']} folds" if split["folds"] else f"validation {split['validation']}"
     return f"{', '.join(data['targets'])} in {data['source'].get('path') or data['source']['type']}, {held_out}"

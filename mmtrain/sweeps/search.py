@@ -16,6 +16,9 @@ from mmtrain.sweeps.plan import Planner, Point, free_name
 from mmtrain.sweeps.record import JobRecord, SearchSpec
 from mmtrain.sweeps.scores import Entry
 
+SAMPLER_TRIES, CHANCE_TRIES = 5, 20
+"""How often to ask the sampler for a new setting; and then chance, for each setting that was tried."""
+
 
 class Search:
     """Draws trials. A trial is one setting, with a job for each seed and fold; its score is their mean."""
@@ -54,7 +57,12 @@ class Search:
 
     def check(self) -> list[JobRecord]:
         """Refuse a space whose edges are invalid, or whose scores could not be compared. Gives the jobs tried."""
-        jobs = self.planner.jobs(self._probes())
+        try:
+            jobs = self.planner.jobs(self._probes())
+        except UserError as error:
+            if "fractional" in str(error):
+                error.add_note("For whole numbers, write int(interval(LOW,HIGH)) or range(LOW,END).")
+            raise
         if len({ranking.task_of(job.config, ".") for job in jobs}) > 1:
             raise UserError("A search cannot vary the rows or the targets that score it. Run one search for each.")
         split = jobs[0].config["data"]["split"]
@@ -73,14 +81,28 @@ class Search:
                 shutil.copyfile(file, copy)
 
     def draw(self, spec: SearchSpec, jobs: list[JobRecord], entries: list[Entry], count: int) -> list[JobRecord]:
-        """The jobs of `count` more trials, given the `jobs` so far and their `entries`."""
+        """The jobs of `count` more trials, given the `jobs` so far and their `entries`; fewer if all were tried."""
         study, added = self._study(spec, jobs, entries), list[JobRecord]()
         for _ in range(count):
-            trial = study.ask(self.space)
+            if not (draw := self._untried(study, [job.draw for job in jobs + added])):
+                break
             for repeat in self.repeats:
-                job = self._job({key: str(value) for key, value in trial.params.items()} | repeat, jobs + added)
-                added.append(job.but(trial=trial.number, draw=trial.params))
+                job = self._job(
+                    {key: _text(draw[key], each) for key, each in self.space.items()} | repeat, jobs + added
+                )
+                added.append(job.but(draw=draw))
         return added
+
+    def _untried(self, study: Any, tried: list[dict[str, Any]]) -> dict[str, Any] | None:
+        """A new setting; an old one would score the same again. A sampler that insists gives way to chance."""
+        import optuna
+
+        chance = optuna.create_study(sampler=optuna.samplers.RandomSampler(len(tried)))
+        for asked in [study] * SAMPLER_TRIES + [chance] * (CHANCE_TRIES * len(tried)):
+            if (trial := asked.ask(self.space)).params not in tried:
+                return trial.params
+            asked.tell(trial, state=optuna.trial.TrialState.FAIL)
+        return None
 
     def _job(self, point: Point, earlier: list[JobRecord]) -> JobRecord:
         try:
@@ -105,9 +127,16 @@ class Search:
         return study
 
 
+def _text(value: Any, distribution: Any) -> str:
+    """A drawn value for the command line. Fractions get four digits, so that the leaderboard shows them exactly."""
+    if isinstance(value, float):
+        value = min(max(float(f"{value:.4g}"), distribution.low), distribution.high)
+    return str(value)
+
+
 def _probe_values(distribution: Any) -> list[str]:
     if hasattr(distribution, "choices"):
         return list(distribution.choices)
     low, high = distribution.low, distribution.high
     inside = [low + (high - low) / math.pi] if isinstance(low, float) else []
-    return [str(value) for value in (low, high, *inside)]
+    return [_text(value, distribution) for value in (low, high, *inside)]

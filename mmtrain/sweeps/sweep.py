@@ -25,6 +25,8 @@ def start(composer: Composer, overrides: Sequence[str]) -> int:
     """Validate every job, then run them all. Gives the exit status."""
     planner = Planner(composer, overrides)
     search, jobs = _plan(planner)
+    if "hydra.run.dir" in planner.given:
+        terminal.warn("hydra.run.dir plays no part in a sweep, whose folder is hydra.sweep.dir.")
     folder = SweepFolder(planner.folder if planner.folder_was_named else RunFolder.fresh(planner.folder).shown)
     folder.refuse_if_taken(jobs)
     with folder.locked():
@@ -45,7 +47,7 @@ def resume(path: Path, overrides: Sequence[str] = ()) -> int:
             return resume(folder.path, overrides)
     with folder.locked():
         record = changes.changed(folder.read(), overrides)
-        Launcher(record.launcher, 1)
+        Launcher(record.launcher, 1)  # Refuses wrong options before they are saved.
         folder.write(record)
         return _run(folder)
 
@@ -70,7 +72,7 @@ def _count(jobs: int) -> str:
 
 def _plan(planner: Planner) -> tuple[Search | None, list[JobRecord]]:
     """A grid's jobs; or a search, and the jobs at the edges of its space."""
-    Launcher(planner.launcher, 1)
+    Launcher(planner.launcher, 1)  # Refuses wrong options before anything is written.
     search = Search(planner) if planner.search else None
     jobs = search.check() if search else planner.jobs(planner.grid(planner.swept))
     for path in dict.fromkeys(path for job in jobs for path in _missing_paths(job)):
@@ -128,6 +130,9 @@ def _run_search(folder: SweepFolder, record: SweepRecord) -> None:
         while (left := spec.n_trials - len(record.jobs) // each) > 0:
             count, first = min(left, max(1, launcher.width // each)), len(record.jobs)
             drawn = search.draw(spec, record.jobs, list(sweep_entries(folder, record)), count)
+            if not drawn:
+                announce(folder, "Every setting has been tried.")
+                return
             for job in drawn:
                 folder.job(job).refuse_if_taken()
             record = record.but(jobs=[*record.jobs, *(changes.with_changes(job, record.changes) for job in drawn)])

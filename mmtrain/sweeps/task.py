@@ -3,7 +3,6 @@
 import os
 import signal
 import time
-import traceback
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -58,6 +57,9 @@ class Task:
         start = time.monotonic()
         try:
             status = process.run(train, folder.log, process.Tail(folder.log) if self.echo else lambda: None)
+        except Exception as error:  # Such as a launcher's time limit.
+            status = 1
+            folder.note(error=_wording(error))
         finally:
             folder.note(seconds=round(folder.outcome().get("seconds", 0) + time.monotonic() - start, 2))
         if status or not folder.holds_run() or folder.record()["status"] != "finished":
@@ -83,10 +85,13 @@ def _train(folder: JobFolder, job: JobRecord, changes: list[str]) -> int:
             runner.train(Job(validate(job.config), Path(folder.shown)))
     except BaseException as error:
         status = explain(error) or 1
-        is_worded = isinstance(error, UserError | RunError)
-        folder.note(error=str(error) if is_worded else "".join(traceback.format_exception_only(error)).strip())
+        folder.note(error=_wording(error))
         return status
     return 0
+
+
+def _wording(error: BaseException) -> str:
+    return str(error) if isinstance(error, UserError | RunError) else f"{type(error).__name__}: {error}"
 
 
 def _death(status: int) -> str:
