@@ -1,7 +1,9 @@
 """What the benchmarks share: the real data, and running a command as a user would."""
 
+import csv
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -46,7 +48,13 @@ class Trained:
     def metrics(self) -> dict[str, Any]:
         return json.loads((self.path / "metrics.json").read_bytes())
 
+    @property
+    def rate(self) -> float:
+        """Examples a second: the median over the epochs after the first."""
+        lines = list(csv.DictReader((self.path / "history.csv").open()))
+        return statistics.median(float(line["examples_per_second"]) for line in lines[1:])
 
-def train(overrides: str, folder: Path) -> Trained:
+
+def train(overrides: str, folder: Path, program: Sequence[object] = MMTRAIN) -> Trained:
     path = folder / f"run-{time.time_ns()}"
-    return Trained(timed([*MMTRAIN, *CONF, *overrides.split(), f"hydra.run.dir={path}"], folder).seconds, path)
+    return Trained(timed([*program, *CONF, *overrides.split(), f"hydra.run.dir={path}"], folder).seconds, path)

@@ -75,6 +75,9 @@ class MaskedConvolutions(keras.layers.Layer):
         super().__init__(**layer)
         self.filters, self.padded = list(filters), padded
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"name": self.name}
+
     def build(self, shape: Sequence[int]) -> None:
         self.axes = list(range(1, len(shape) - 1))
         kind = (keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D)[len(self.axes) - 1]

@@ -84,6 +84,9 @@ class TextBiLSTM(keras.layers.Layer):
         self.word_dropout = keras.layers.Dropout(dropout) if dropout else None
         self.directions = [keras.layers.LSTM(units, return_sequences=True, name=name) for name in ("forth", "back")]
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"name": self.name}
+
     def build(self, shapes: Any) -> None:
         tables = [table for table in (self.embedding, self.flags) if table is not None]
         for table in tables:

@@ -13,7 +13,7 @@ import numpy as np
 from mmtrain.backend import keras
 from mmtrain.config.spec import Config
 from mmtrain.data.builder import Data
-from mmtrain.errors import Interrupted, UserError
+from mmtrain.errors import Interrupted, UserError, user_code
 from mmtrain.models.predictor import Predictor
 from mmtrain.training.blocks import Blocks
 from mmtrain.training.callbacks import Display, Metrics, Supervisor, diverged
@@ -65,7 +65,9 @@ class Fitter:
                 Metrics(state, predictor, validation, self.cluster),
             ]
             with self._stopping_cleanly(), display.bars:
-                self._keras_fit([*first, *callbacks, Supervisor(state, config, self._checkpoint), display])
+                self._keras_fit(
+                    [*first, *map(_blaming, callbacks), Supervisor(state, config, self._checkpoint), display]
+                )
         if state.best:
             self.model.set_weights(state.best)
 
@@ -157,9 +159,18 @@ class Fitter:
                 signal.signal(number, handler)
 
 
+def _blaming(callback: keras.callbacks.Callback) -> keras.callbacks.Callback:
+    """The callback, with errors in its hooks shown at the user's own line."""
+    for hook in (name for name in vars(keras.callbacks.Callback) if name.startswith("on_")):
+        if _overrides(callback, hook):
+            setattr(callback, hook, user_code(f"The callback {type(callback).__name__}")(getattr(callback, hook)))
+    return callback
+
+
+def _overrides(callback: keras.callbacks.Callback, hook: str) -> bool:
+    return getattr(getattr(callback, hook), "__func__", None) is not getattr(keras.callbacks.Callback, hook)
+
+
 def _watches_batches(callback: keras.callbacks.Callback) -> bool:
     hooks = ("on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end")
-    return any(
-        getattr(getattr(callback, hook), "__func__", None) is not getattr(keras.callbacks.Callback, hook)
-        for hook in hooks
-    )
+    return any(_overrides(callback, hook) for hook in hooks)

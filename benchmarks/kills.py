@@ -1,0 +1,69 @@
+"""Kill cache filling, training and a sweep at random moments, and check that nothing is lost or half read.
+
+python benchmarks/kills.py [KILLS]
+"""
+
+import contextlib
+import csv
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import CONF, MMTRAIN, environment, timed
+
+JOBS = {
+    "cache filling": ("run", "data=flowers model=cnn data.inputs.image.size=[32,32] train.epochs=1"),
+    "training": ("run", "data=text_pairs train.epochs=25 train.checkpoint_seconds=0"),
+    "sweep": ("sweep", "-m data=text_pairs seed=0,1 train.epochs=8"),
+}
+
+
+def outcome(folder: Path) -> list[object]:
+    """The scores and histories of all runs under `folder`, without their timings."""
+    found: list[object] = [json.loads(path.read_bytes()) for path in sorted(folder.rglob("metrics.json"))]
+    for path in sorted(folder.rglob("history.csv")):
+        found += [{k: v for k, v in line.items() if "second" not in k} for line in csv.DictReader(path.open())]
+    return found
+
+
+def command(kind: str, overrides: str, target: Path) -> list[str]:
+    if (target / f"{kind}.json").exists():
+        return [*MMTRAIN, "resume", str(target)]
+    return [*MMTRAIN, *CONF, *overrides.split(), f"hydra.{kind}.dir={target}"]
+
+
+def trial(name: str, kills: int, rng: random.Random, folder: Path) -> None:
+    kind, overrides = JOBS[name]
+    seconds = timed(command(kind, overrides, folder / "unbroken"), folder).seconds
+    expected, target, done, finished = outcome(folder / "unbroken"), folder / "broken", 0, 0
+    assert expected
+    while done < kills:
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.rmtree(folder / "cache" / "mmtrain" / "rows", ignore_errors=True)
+        for _ in range(min(3, kills - done)):
+            quiet = {"stdout": subprocess.DEVNULL, "start_new_session": True}
+            process = subprocess.Popen(command(kind, overrides, target), cwd=folder, env=environment(folder), **quiet)
+            moment = rng.uniform(0.5, 2) if name == "cache filling" else rng.uniform(0.3, 0.9) * seconds
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                assert process.wait(moment) == 0
+                break
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            done += 1
+        timed(command(kind, overrides, target), folder)
+        assert outcome(target) == expected, f"{name}: the result differs from an unbroken one's"
+        finished += 1
+    print(f"{name}: {done} kills; all {finished} results equal the unbroken one's", flush=True)
+
+
+if __name__ == "__main__":
+    total, draws = int(sys.argv[1]) if sys.argv[1:] else 50, random.Random(0)
+    for place, job in enumerate(JOBS):
+        with tempfile.TemporaryDirectory() as scratch:
+            trial(job, len(range(place, total, len(JOBS))), draws, Path(scratch))
