@@ -42,6 +42,7 @@ def assert_text(text: str, golden: str | os.PathLike[str]) -> None:
 def snapshot(config: Sequence[str] | Mapping[str, Any]) -> str:
     """The resolved config, the dataset's shapes and dtypes and the model's parameter shapes, a fact a line."""
     resolved = Composer().job(config).config
+    resolved = resolved.but(model=resolved.model.using(resolved.cache()))
     data = prepare.new_data(resolved)
     sections = {"config": _config(resolved), "dataset": _dataset(resolved, data), "model": _model(resolved, data)}
     return "\n".join("\n".join([f"[{title}]", *lines, ""]) for title, lines in sections.items())
@@ -81,6 +82,7 @@ def _dataset(config: Config, data: Data) -> Iterator[str]:
 
 def _model(config: Config, data: Data) -> Iterator[str]:
     from mmtrain.backend import keras
+    from mmtrain.models.backbones import count_parameters
     from mmtrain.models.factory import build_model
 
     keras.backend.clear_session(free_memory=False)  # Or unnamed layers would be numbered on from earlier tests'.
@@ -90,4 +92,4 @@ def _model(config: Config, data: Data) -> Iterator[str]:
             path = f"{layer.name}/{weight.path.removeprefix(f'{layer.name}/')}"
             yield f"{path}: {tuple(weight.shape)}{'' if weight.trainable else ' not trained'}"
     yield from (f"outputs.{name}: {tuple(each.shape)}" for name, each in sorted(model.output.items()))
-    yield f"parameters: {model.count_params()}"
+    yield f"parameters: {count_parameters(model)}"

@@ -8,6 +8,7 @@ from typing import Any
 
 from mmtrain import terminal
 from mmtrain.config.compose import Composer, override_values
+from mmtrain.config.spec import Config
 from mmtrain.config.validate import validate
 from mmtrain.data.parts import Parts
 from mmtrain.data.rows import Rows
@@ -28,35 +29,44 @@ def write_config(path: str, name: str, targets: list[str], options: Sequence[str
     if file.exists():
         raise UserError(f"{file} exists, and is never overwritten. Remove it, or choose another --name.")
     given = override_values({}, [option.lstrip("+").removeprefix("data.source.") for option in options])
-    draft, notes = _drafted(Path(path).as_posix(), targets, given)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("x", encoding="utf-8") as stream:
-        stream.write(text := draft.text(name))
-    terminal.say(f"Wrote {file}:\n\n{text}")
+    draft, rows, is_whole = _drafted(Path(path).as_posix(), targets, given)
+    config = Composer().job({"data": draft.values(), "model": "auto"}).config
+    try:
+        notes = _tried(draft, config, rows, is_whole)
+    except UserError as error:
+        raise UserError(f"{file} is written, but does not train yet. {error}") from None
+    finally:
+        _write(file, draft.text(name))
     for note in notes:
         terminal.say(note)
     choice = shlex.quote(f"data={name}")
     terminal.say(f"Next: mmtrain check {choice}\n      mmtrain {choice}")
 
 
-def _drafted(path: str, targets: list[str], options: dict[str, Any]) -> tuple[Draft, list[str]]:
-    """The draft, and what the user must be told about it."""
-    rows: Rows | None = None
+def _write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("x", encoding="utf-8") as stream:
+        stream.write(text)
+    terminal.say(f"Wrote {file}:\n\n{text}")
+
+
+def _drafted(path: str, targets: list[str], options: dict[str, Any]) -> tuple[Draft, Rows | None, bool]:
+    """The draft, a table's rows, and whether all of the table or folder was seen."""
     if Path(path).expanduser().is_dir():
         draft, is_whole = draft_folder(path, targets[0] if targets else None, options)
-    else:
-        source = {"type": "table", "path": path} | options
-        rows, is_whole = _read(source)
-        draft = draft_table(source, rows, targets, is_whole)
-    config = Composer().job({"data": draft.values(), "model": "auto"}).config
+        return draft, None, is_whole
+    source = {"type": "table", "path": path} | options
+    rows, is_whole = _read(source)
+    return draft_table(source, rows, targets, is_whole), rows, is_whole
+
+
+def _tried(draft: Draft, config: Config, rows: Rows | None, is_whole: bool) -> list[str]:
+    """Mend the draft by what reading its data shows, and return what the user must be told."""
     partly = "Only a sample of the data was read; `mmtrain check` reads all of it."
     if rows is None and not is_whole:
-        return draft, [partly]
-    try:
-        parts, is_whole = try_out(config, rows, is_whole)
-    except UserError as error:
-        return draft, [f"It does not train yet. {error}"]
-    return draft, _skip_bad_rows(draft, parts) + [partly] * (not is_whole)
+        return [partly]
+    parts, is_whole = try_out(config, rows, is_whole)
+    return _skip_bad_rows(draft, parts) + [partly] * (not is_whole)
 
 
 def _read(source: dict[str, Any]) -> tuple[Rows, bool]:

@@ -116,15 +116,18 @@ def _class_counts(target: Classified, split: str, census: Census) -> list[str]:
 
 
 def show_model(config: Config, data: Data) -> None:
-    from mmtrain.models.factory import build_model
+    from mmtrain.models.backbones import FrozenEncoder, count_parameters
+    from mmtrain.models.factory import build_model, tower_name
     from mmtrain.models.towers.base import slug
 
     model = build_model(config.model, config.data, data.preprocessing.model)
     towers = {
-        f"tower.{slug(branch.columns[0])}": f"{branch.tower.type} tower for {' and '.join(branch.inputs)}"
+        tower_name(branch): f"{branch.tower.type} tower for {' and '.join(branch.inputs)}"
         for branch in config.model.branches(config.data)
     }
     heads = {f"head.{slug(name)}": f"head for {name}" for name in data.preprocessing.model.targets}
-    layers = [layer for layer in model.layers if layer.weights]
-    lines = [[(towers | heads).get(layer.name, layer.name), f"{layer.count_params():,}"] for layer in layers]
-    terminal.table(["model", "parameters"], [*lines, ["in all", f"{model.count_params():,}"]])
+    lines = []
+    for layer in (layer for layer in model.layers if layer.weights or layer.name in towers):
+        count = f"{layer.parameters:,} frozen" if isinstance(layer, FrozenEncoder) else f"{layer.count_params():,}"
+        lines.append([(towers | heads).get(layer.name, layer.name), count])
+    terminal.table(["model", "parameters"], [*lines, ["in all", f"{count_parameters(model):,}"]])

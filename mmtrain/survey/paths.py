@@ -58,7 +58,7 @@ class Finder:
             return plain
         if not _suits_pattern(column.name):
             return None
-        folders = [os.path.relpath(os.getcwd(), self.base), *dict.fromkeys(file.parent for file in self.nearby)]
+        folders = [os.path.relpath(os.getcwd(), self.base), *dict.fromkeys(str(file.parent) for file in self.nearby)]
         tried = [Files(column, self.base, f"{Path(folder).as_posix()}/") for folder in folders]
         best = max(tried, key=lambda files: (files.share_found, _names_alike(files.before, column.name)))
         return best if best.share_found > 0 else None

@@ -110,10 +110,12 @@ class Profile:
             return Reading("array", "lists of numbers")
         if reason := self._why_not():
             return Reading("category", reason, off=True)
+        if any(isinstance(cell, list) for cell in self.filled):
+            return Reading("text", "lists, read as words")
         return self._numeric_input() if self.is_numeric else self._textual_input()
 
     def _why_not(self) -> str | None:
-        if self.mostly(lambda cell: isinstance(cell, dict | bytes)):
+        if self.mostly(lambda cell: isinstance(cell, dict | bytes), 0.5):
             return "records or bytes, which need a `reader`"
         if self.mostly(lambda cell: isinstance(cell, datetime.date | datetime.time)) or self.fits(_DATE):
             return "dates or times; a `reader` can make a number of them"

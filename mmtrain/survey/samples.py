@@ -47,7 +47,8 @@ class Listing:
 def list_folder(root: Path, folder_files: int = FOLDER_FILES, folders: int = FOLDERS) -> Listing:
     """Level by level. Once many files are known, each further folder gives only a few."""
     files: list[str] = []
-    waiting, seen, is_whole = deque([""]), set(), True
+    seen: set[str] = set()
+    waiting, is_whole = deque([""]), True
     while waiting and len(seen) < folders:
         prefix, most = waiting.popleft(), folder_files if len(files) < ALL_FILES else 10
         if (real := os.path.realpath(root / prefix)) in seen or not os.access(real, os.R_OK | os.X_OK):

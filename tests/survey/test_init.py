@@ -1,4 +1,4 @@
-"""`mmtrain init`. It reads what it wrote as training does, so `Next:` without `not train yet` means that it can."""
+"""`mmtrain init`. It reads the data as training does, and exits 2 if that fails."""
 
 import json
 import random
@@ -18,7 +18,6 @@ pytestmark = pytest.mark.usefixtures("project")
 def init(path, *more):
     """The config that was written, and what was printed."""
     output = mmtrain("init", path, "--name", "mine", *more).stdout
-    assert "not train yet" not in output
     return yaml.safe_load(Path("conf/data/mine.yaml").read_bytes()), output
 
 
@@ -209,6 +208,21 @@ def test_refusals():
     assert "--name" in refused("init", "t.csv", "--name", "../a")
     assert "no file nothing.csv" in refused("init", "nothing.csv", "--name", "a")
     assert "class folders" in refused("init", "flat", "--name", "a")
+
+
+def test_records_with_lists_and_arrays_in_files():
+    Path("steps").mkdir()
+    for row in range(20):
+        np.save(f"steps/{row}.npy", noise(5 + row, 3))
+    records = [{"steps": f"steps/{n}.npy", "words": ["a", f"b{n % 3}"], "labels": [n % 2, 5]} for n in range(20)]
+    config, _ = init(write("t.jsonl", "\n".join(map(json.dumps, records))))
+    assert types(config["inputs"] | config["targets"]) == {"steps": "array", "words": "text", "labels": "multilabel"}
+
+
+def test_a_config_that_cannot_train_is_written_and_the_cause_is_named():
+    write("t.csv", "size,label\n3,a\n5,b\n")
+    assert "does not train yet" in refused("init", "t.csv", "--name", "mine")
+    assert Path("conf/data/mine.yaml").exists()
 
 
 def test_tensorflow_is_not_imported():
