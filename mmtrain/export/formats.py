@@ -45,10 +45,12 @@ def _signature_names(names: list[str]) -> list[str]:
 def write_savedmodel(run: Run, folder: Path) -> Exported:
     """It has `serve(dict)`, which takes any names, and the default signature, for TensorFlow Serving."""
     module = tf.Module()
-    module.serve, module.weights = _forward(run), [variable.value for variable in run.model.variables]
+    module.serve = _forward(run)
     specs = _specs(run, _signature_names(list(run.preprocessing.model.inputs)))
     with stock_layers():
-        tf.saved_model.save(module, str(folder), signatures=module.serve.get_concrete_function(specs))
+        traced = module.serve.get_concrete_function(specs)
+        module.weights = list(traced.variables)  # A frozen backbone's are not among the model's.
+        tf.saved_model.save(module, str(folder), signatures=traced)
     loaded = tf.saved_model.load(str(folder))
     return lambda inputs: {name: output.numpy() for name, output in loaded.serve(inputs).items()}
 
