@@ -2,3 +2,5 @@
 towers:
   image: {type: pretrained}
   text: {type: pretrained}
+hidden: [512]
+dropout: 0.5

@@ -78,7 +78,7 @@ def test_frozen_towers_know_photos_and_words_that_training_never_saw(things):
     metrics = read_json(things / "first/metrics.json")
     assert metrics["test"]["scene"]["accuracy"] == 1
     assert metrics["test"]["kind"]["accuracy"] > 0.8
-    assert metrics["parameters"] > 33e6 > 10 * sum(each.size for each in last_weights(things / "first"))
+    assert metrics["parameters"] > 33e6 > 5 * sum(each.size for each in last_weights(things / "first"))
 
 
 def test_inputs_are_prepared_as_their_presets_expect(things):

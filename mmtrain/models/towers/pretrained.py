@@ -6,7 +6,7 @@ from pydantic import PositiveFloat
 
 from mmtrain.data.cache import Cache
 from mmtrain.data.columns.base import Input
-from mmtrain.data.columns.image import Image
+from mmtrain.data.columns.image import Fit, Image
 from mmtrain.data.columns.text import Text
 from mmtrain.errors import UserError
 from mmtrain.models.presets import Preset, load_preset
@@ -30,6 +30,8 @@ class Pretrained(Tower):
     """The share of the learning rate at which the backbone is fine-tuned."""
     pooling: Literal["mean", "first"] = "mean"
     """How a transformer's tokens become a vector: their mean, or the class token. A map of features is averaged."""
+    fit: Fit = "crop"
+    """How an image without a `size` gets the preset's, unless its own `fit` is `crop` or `pad`."""
 
     cache: Any = learned(None)
 
@@ -47,8 +49,9 @@ class Pretrained(Tower):
         if isinstance(column, Text):
             max_length = min(column.max_length, preset.max_length or column.max_length)
             return column.but(tokenizer_json=preset.tokenizer, max_length=max_length)
-        size = column.size or (None if column.any_size else tuple(preset.size))
-        return column.but(size=size, mean=preset.mean, gain=preset.gain)
+        if not (column.size or column.any_size):
+            column = column.but(size=tuple(preset.size), fit=self.fit if column.fit == "stretch" else column.fit)
+        return column.but(mean=preset.mean, gain=preset.gain)
 
     def build(self, column: Any, name: str) -> Any:
         from mmtrain.models.backbones import Archive, FrozenEncoder, TunedEncoder
