@@ -54,10 +54,11 @@ def preload(names_code: bool) -> None:
 @cache
 def end_with(pid: int) -> None:
     """End this process, one of a launcher's, when the process `pid` is gone."""
+    is_its_child = os.getppid() == pid  # Which tells even before the dead one is reaped.
 
     def watch() -> None:
         with suppress(ProcessLookupError):
-            while True:
+            while not is_its_child or os.getppid() == pid:
                 os.kill(pid, 0)
                 time.sleep(POLL_SECONDS)
         os._exit(1)
@@ -65,18 +66,20 @@ def end_with(pid: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def run(function: Callable[[], int], log: Path, meanwhile: Callable[[], None]) -> int:
+def run(function: Callable[[], int], log: Path, echo: bool) -> int:
     """Run `function` in a new process that prints to `log`. Gives its status, or minus the signal that killed it."""
     context: Any = multiprocessing.get_context("fork" if _may_fork() else "spawn")
     child = context.Process(target=_child, args=(function, log))
+    show = Tail(log)
     child.start()
     try:
         while child.is_alive():
             child.join(POLL_SECONDS)
-            meanwhile()
+            if echo:
+                show()
     except BaseException:
         child.terminate()
-        with suppress(OSError):
+        if echo:
             terminal.warn("Stopping, once the job has written a checkpoint. Press Ctrl-C to stop at once.")
         child.join(GRACE_SECONDS)
         raise

@@ -133,7 +133,7 @@ def _section(board: Board, keys: Sequence[str], folder: Path, repeats: bool, is_
         score=board.criterion.name if board.criterion else None,
         curves=[name for name in [*_main_scores(board), "loss"] if not name.startswith("test_")],
         runs=runs,
-        settings=list(_shown_settings(board, keys)) if repeats else [],
+        settings=list(_shown_settings(board, keys)) if repeats and board.criterion else [],
     )
 
 

@@ -56,7 +56,7 @@ class Task:
         train = partial(_train, folder, job.but(environment=threads | job.environment), changes)
         start = time.monotonic()
         try:
-            status = process.run(train, folder.log, process.Tail(folder.log) if self.echo else lambda: None)
+            status = process.run(train, folder.log, self.echo)
         except Exception as error:  # Such as a launcher's time limit.
             status = 1
             folder.note(error=_wording(error))

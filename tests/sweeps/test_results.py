@@ -118,3 +118,10 @@ def test_a_run_with_test_scores_alone_is_not_ranked(runs):
         rewrite(run, loss, 0.5)
     Path("runs/a/metrics.json").write_text(json.dumps({"test": {"loss": 0.0, "side": {"accuracy": 1.0}}}))
     assert ranked() == ["1c", "2b", "a"]
+
+
+def test_a_sweep_over_groups_ranks_each_data_by_itself(points):
+    done = mmtrain("-m", "experiment=tiny", "data=points,text_pairs", "train.epochs=1", "hydra.sweep.dir=both")
+    assert "side in points.csv" in done.stdout
+    lines = read_csv("both/leaderboard.csv")
+    assert [(line["rank"], line["data"]) for line in lines] == [("1", "points"), ("1", "text_pairs")]
