@@ -153,8 +153,8 @@ def test_odd_names_resizing_no_data_and_arrays(odd, kind, bare_python, tmp_path)
     run, rows = odd
     out = exported(run, kind, tmp_path / "out", "--data", run.parent / "moved.jsonl")
     assert len(list(out.glob("tokenizer*.json"))) == 3
-    # The example's resizing can differ from OpenCV's by one grey level.
-    assert_predicts_as_the_run(bare_python if kind == "onnx" else sys.executable, out, run, rows[::3], tolerance=2e-3)
+    # The example's resizing may round an odd pixel otherwise than OpenCV's.
+    assert_predicts_as_the_run(bare_python if kind == "onnx" else sys.executable, out, run, rows[::3], tolerance=5e-4)
     if kind == "savedmodel":
         from mmtrain.backend import tf
 
@@ -189,3 +189,13 @@ def test_a_difference_fails_and_leaves_nothing(project):
     (run,) = (path.parent for path in project.glob("outputs/**/run.json"))
     assert "differs from the run" in mmtrain("export", run, "--format", "savedmodel", "--out", "a/b", status=1).stderr
     assert not (project / "a").exists()
+
+
+def test_a_pretrained_tower(bare_python, project):
+    """The frozen backbone is in the export, and the preset's tokenizer is beside it."""
+    rows = [{"text": word + "!" * at, "kind": at // 2} for at, word in enumerate(["dog", "Cat", "bus", "zzqx 中"])]
+    write("rows.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    data = {"source": {"type": "table", "path": "rows.jsonl"}, "split": {"validation": 0, "test": 0}}
+    write("conf/data/rows.yaml", json.dumps(data | {"inputs": {"text": "text"}, "targets": {"kind": "category"}}))
+    run = api.train(["data=rows", "model=pretrained", "train.epochs=1"]).path
+    assert_predicts_as_the_run(bare_python, exported(run, "onnx", project / "out"), run, rows)
