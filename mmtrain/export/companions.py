@@ -73,7 +73,7 @@ def _reading(column: Input, tokenizers: dict[str, str]) -> Reading:
         return Reading("class_id", f", CLASSES[{_literal(column.name)}]", "CLASS")
     if isinstance(column, NumberInput) and is_raw(column):
         return Reading("number", "", "NUMBER")
-    if isinstance(column, Image) and is_raw(column):
+    if is_raw(column) and isinstance(column, Image):
         options = f", bands={column.bands or column.shape[-1]}"
         options += f", size={column.size}, fit={_literal(column.fit)}" if column.size else ""
         options += (

@@ -100,7 +100,8 @@ class CategoryView(ClassView):
 
     def breakdown(self, tallies: np.ndarray) -> dict[str, Any]:
         truth, predicted = tallies[:, :2].astype(int).T
-        table = self.class_table(*class_counts(truth, predicted, self.target.units), "examples")
+        hits, true, claimed = class_counts(truth, predicted, self.target.units)
+        table = self.class_table(hits, true, claimed, "examples")
         names = [line["name"] for line in table["lines"]] + ["(others)"] * (table["total"] > MOST_CLASSES)
         places = np.full(self.target.units, len(names) - 1)
         places[[line["id"] for line in table["lines"]]] = range(len(table["lines"]))

@@ -173,7 +173,7 @@ def _own(spec: CallbackSpec) -> keras.callbacks.Callback:
 
 
 def _flattened(values: Values, separator: str = ".") -> Values:
-    flat = {}
+    flat: Values = {}
     for key, value in values.items():
         inner = _flattened(value, separator) if isinstance(value, dict) else None
         flat |= {key: value} if inner is None else {f"{key}{separator}{name}": each for name, each in inner.items()}
