@@ -10,6 +10,7 @@ from typing import Any
 
 import keras_hub
 import numpy as np
+from keras_hub.src.utils.preset_utils import load_json
 
 from mmtrain.backend import keras
 from mmtrain.errors import UserError, suggest
@@ -57,9 +58,7 @@ def _explained(name: str) -> Iterator[None]:
 
 def _plain(source: keras.Model, name: str, kind: str) -> keras.Model:
     """The backbone as a stock model from one image, or from a dict of TEXT_INPUTS, to one tensor."""
-    inputs, output = source.input, source.output
-    if isinstance(output, dict):
-        output = next((output[key] for key in STATES if key in output), None)
+    inputs, output = source.input, _states(source.output)
     if kind == "image":
         inputs, *others = keras.tree.flatten(inputs)
         suits = not others and len(inputs.shape) == 4
@@ -67,16 +66,35 @@ def _plain(source: keras.Model, name: str, kind: str) -> keras.Model:
         suits = isinstance(inputs, dict) and set(inputs) <= set(TEXT_INPUTS)
     if not suits or not isinstance(output, keras.KerasTensor):
         raise UserError(f"the preset {name} is a {type(source).__name__}, which is no encoder of {kind}s.")
-    return keras.Model(inputs, output, name="backbone")
+    flat = keras.Model(inputs, output, name="backbone")
+    try:
+        keras.Model.from_config(flat.get_config())
+    except TypeError:  # Some of keras-hub's layers can be restored only by their backbone's class.
+        fresh = keras.tree.map_structure(lambda each: keras.Input(each.shape[1:], dtype=each.dtype), inputs)
+        given = keras.tree.pack_sequence_as(source.input, keras.tree.flatten(fresh))
+        return keras.Model(fresh, _states(source(given)), name="backbone")
+    return flat
+
+
+def _states(output: Any) -> Any:
+    return next((output[key] for key in STATES if key in output), None) if isinstance(output, dict) else output
 
 
 def _image_facts(name: str) -> dict[str, Any]:
     converter = keras_hub.layers.ImageConverter.from_preset(name)
     if converter is None or not converter.image_size:
-        raise UserError(f"the preset {name} does not say how its images are prepared. Choose another.")
+        return _processor_facts(load_json(name, "preprocessor_config.json"))
     gain = np.broadcast_to(1.0 if converter.scale is None else converter.scale, 3)
     offset = np.broadcast_to(0.0 if converter.offset is None else converter.offset, 3)
     return {"size": list(converter.image_size), "mean": (-offset / gain).tolist(), "gain": gain.tolist()}
+
+
+def _processor_facts(config: dict[str, Any]) -> dict[str, Any]:
+    """From Transformers' own file, which keras-hub does not read for most image models."""
+    size = config.get("crop_size") or config["size"]
+    size = size.get("shortest_edge") or [size["height"], size["width"]] if isinstance(size, dict) else size
+    mean, deviation = (255 * np.broadcast_to(config[key], 3) for key in ("image_mean", "image_std"))
+    return {"size": np.broadcast_to(size, 2).tolist(), "mean": mean.tolist(), "gain": (1 / deviation).tolist()}
 
 
 def _text_facts(name: str, source: keras.Model) -> dict[str, Any]:
