@@ -47,6 +47,7 @@ def datasets(config: Given = (), rows: Any = None) -> "Datasets":
     """`tf.data` datasets of the config's splits, for any Keras model."""
     job, given = _job(config, rows)
     data = prepare.new_data(job.config, given)
+    data.loader.parts.tell_skipped()
     from mmtrain.data.dataset import Datasets
 
     return Datasets.of(data, job.config.batch_size, job.config.seed)

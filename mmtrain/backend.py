@@ -2,8 +2,9 @@
 
 import os
 import warnings
+from contextlib import suppress
 
-from mmtrain import startup
+from mmtrain import machine, startup
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 with startup.quiet():
@@ -14,4 +15,12 @@ tf.get_logger().setLevel("ERROR")
 # Inputs are bound by their keys in a dict. A column's name, such as "#1 String", cannot always name a tensor too.
 warnings.filterwarnings("ignore", "When providing `inputs` as a dict")
 
-__all__ = ["keras", "tf"]
+__all__ = ["keras", "set_threads", "tf"]
+
+
+def set_threads(small_matrices: bool) -> None:
+    """Small matrices are quickest with a core each; large ones share all cores. TensorFlow takes this only once."""
+    cores = machine.cores()
+    with suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(1 if small_matrices else cores)
+        tf.config.threading.set_inter_op_parallelism_threads(cores)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
-from mmtrain import startup, terminal
+from mmtrain import terminal
 from mmtrain.config.compose import Job, override_values
 from mmtrain.config.spec import Config
 from mmtrain.config.validate import validate
@@ -33,12 +33,13 @@ MAY_CHANGE = (
 
 def train(job: Job, rows: Rows | None = None) -> Run | None:
     """Train a new run. Workers other than the chief write nothing, and return None."""
-    config, folder = _using_cache(job.config), RunFolder(job.folder)
+    config, folder = job.config, RunFolder(job.folder)
     if not cluster.is_chief():
         return _train(folder, config, prepare.new_data(config, rows), State())
     if job.folder_was_named:
         folder.refuse_if_taken()
     data = prepare.new_data(config, rows, for_training=not workers.are_to_start(config, rows))
+    data.loader.parts.tell_skipped()
     folder = folder if job.folder_was_named else RunFolder.fresh(job.folder)
     with folder.locked():
         folder.refuse_if_taken()
@@ -65,7 +66,6 @@ def resume(path: str, overrides: Sequence[str] = (), rows: Rows | None = None) -
                 f"{folder.shown} is finished. To train it further, add train.epochs={config.train.epochs + 10}."
             )
             return Run(path)
-        config = _using_cache(config)
         data = prepare.saved_data(folder, config, rows)
         if not cluster.is_chief():
             return _train(folder, config, data, state)
@@ -78,10 +78,6 @@ def resume(path: str, overrides: Sequence[str] = (), rows: Rows | None = None) -
             with _keeping_status(folder):
                 return _train(folder, config, data, state)
     return _through_workers(folder, config)
-
-
-def _using_cache(config: Config) -> Config:
-    return config.but(model=config.model.using(config.cache()))
 
 
 def _changed(folder: RunFolder, before: Config, overrides: Sequence[str]) -> Config:
@@ -119,13 +115,13 @@ def _keeping_status(folder: RunFolder) -> Iterator[None]:
 
 
 def _build(config: Config, data: Data, is_new: bool) -> "tuple[keras.Model, Head]":
-    from mmtrain.backend import keras
+    from mmtrain.backend import keras, set_threads
     from mmtrain.models.factory import build_model, initialize_towers
     from mmtrain.runs import weights
     from mmtrain.training.frozen import Head
 
     columns = data.preprocessing.model
-    startup.set_threads(config.small_matrices)
+    set_threads(config.small_matrices)
     with cluster.join().strategy.scope():
         keras.utils.set_random_seed(config.seed)
         model = build_model(config.model, config.data, columns)
@@ -174,6 +170,7 @@ def _finish(folder: RunFolder, config: Config, data: Data, state: State, model: 
     from mmtrain.reports.run import write_report
     from mmtrain.runs import weights
     from mmtrain.training.frozen import WholePredictor
+    from mmtrain.training.tracking import log_scores
 
     weights.save_model(model, folder)
     folder.write_history(state.history)
@@ -186,13 +183,14 @@ def _finish(folder: RunFolder, config: Config, data: Data, state: State, model: 
     metrics = {"rows": data.counts(), "parameters": count_parameters(model)}
     metrics |= {split: found.metrics for split, found in scores.items()}
     write_json(folder.path / "metrics.json", metrics)
-    if data.streams and data.loader.parts.bad:
-        terminal.warn(f"{len(data.loader.parts.bad):,} bad rows were skipped:\n{data.loader.parts.summary()}")
-    run = Run(folder.shown)
+    if data.streams:
+        data.loader.parts.tell_skipped("were skipped")
+    run, best_epoch = Run(folder.shown), state.best_epoch if state.best else state.epoch
     run.model, run.predictor = model, WholePredictor(head) if head.features else head.predictor
     if config.train.report:
-        write_report(run, data, scores, state.best_epoch if state.best else state.epoch)
+        write_report(run, data, scores, best_epoch)
     if head.features:  # New rows go by no cache.
         del run.predictor
-    folder.update(status="finished", epochs=state.epoch, best_epoch=state.best_epoch if state.best else state.epoch)
+    folder.update(status="finished", epochs=state.epoch, best_epoch=best_epoch)
+    log_scores(config, folder.path)
     return run

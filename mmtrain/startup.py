@@ -5,10 +5,8 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
-
-from mmtrain import machine
 
 UNUSED = ("matplotlib", "pandas", "scipy", "sklearn")
 """Keras imports these if it finds them, for features that only users' own code can reach."""
@@ -73,13 +71,3 @@ def loading_meanwhile(names_code: bool) -> Iterator[None]:
         thread.join()
     finally:
         sys.setswitchinterval(interval)
-
-
-def set_threads(small_matrices: bool) -> None:
-    """Small matrices are quickest with a core each; large ones share all cores. TensorFlow takes this only once."""
-    from mmtrain.backend import tf
-
-    cores = machine.cores()
-    with suppress(RuntimeError):
-        tf.config.threading.set_intra_op_parallelism_threads(1 if small_matrices else cores)
-        tf.config.threading.set_inter_op_parallelism_threads(cores)

@@ -42,7 +42,6 @@ def assert_text(text: str, golden: str | os.PathLike[str]) -> None:
 def snapshot(config: Sequence[str] | Mapping[str, Any]) -> str:
     """The resolved config, the dataset's shapes and dtypes and the model's parameter shapes, a fact a line."""
     resolved = Composer().job(config).config
-    resolved = resolved.but(model=resolved.model.using(resolved.cache()))
     data = prepare.new_data(resolved)
     sections = {"config": _config(resolved), "dataset": _dataset(resolved, data), "model": _model(resolved, data)}
     return "\n".join("\n".join([f"[{title}]", *lines, ""]) for title, lines in sections.items())

@@ -2,7 +2,7 @@
 takes: [text, text]
 share: true
 towers:
-  text: {type: bilstm, embedding_size: 100, units: 64, pooling: final, overlap: false, dropout: 0, keep_rare_words: true}
+  text: {type: bilstm, embedding_size: 100, units: 64, pooling: final, overlap: false, keep_rare_words: true}
 combiner: difference
 hidden: []
 dropout: 0

@@ -91,6 +91,8 @@ class Composer:
             key = re.split("[=@]", bare)[0]
             if key in GROUPS:
                 return bare
+            if key.startswith("hydra.sweeper."):
+                return f"++{bare}"
             is_hydras = key.startswith(("hydra.", "hydra/", "~")) or self.loader.repository.group_exists(key)
             return override if is_hydras else f"++{bare}"
 

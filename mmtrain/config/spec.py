@@ -104,9 +104,13 @@ class Config(Spec):
     """Everything that decides a run."""
 
     data: DataSpec
+    """The rows, their split and their columns."""
     model: ModelSpec = Field(default={}, validate_default=True)
+    """The towers, the combiner and the heads."""
     optimizer: OptimizerSpec = OptimizerSpec.model_construct()
+    """How the weights are updated."""
     train: TrainSpec = TrainSpec.model_construct()
+    """The fit loop."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Seeds the weights, the shuffle, dropout and augmentation. The split has its own."""
     cache_dir: Name

@@ -10,13 +10,14 @@ from mmtrain.errors import UserError, suggest
 
 def validate(raw: dict[str, Any]) -> Config:
     try:
-        return Config.model_validate(raw)
+        config = Config.model_validate(raw)
     except ValidationError as error:
         problems: dict[str, list[str]] = {}
         for found in error.errors():
             problems.setdefault(_key(found, raw), []).append(_message(found))
         lines = [f"{key}: {' Or: '.join(dict.fromkeys(messages))}" for key, messages in problems.items()]
         raise UserError("\n".join(lines[:5])) from None
+    return config.but(model=config.model.using(config.cache()))
 
 
 def _key(error: Any, raw: Any) -> str:

@@ -69,8 +69,6 @@ def build(spec: DataSpec, loader: Loader, shared: Sequence[Sequence[str]], inher
     fitted = fitted.map(lambda column: _inheriting(column, inherited.get(column.name)))
     data = encode(spec, loader, assigned, Preprocessing(fitted, fitted), sample.streams)
     assigned[list(loader.parts.bad)] = SKIPPED
-    if loader.parts.bad:
-        terminal.warn(f"Skipping {len(loader.parts.bad):,} bad of {len(assigned):,} rows:\n{loader.parts.summary()}")
 
     def example_sample() -> Encoded:
         batches = Batches(loader, sample.rows, spec.examples, fitted, 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mmtrain import terminal
 from mmtrain.data.rows import Rows
 from mmtrain.errors import UserError
 
@@ -53,6 +54,10 @@ class Parts:
         lines = lines[: next((count for count, line in enumerate(lines, 1) if "\n" in line), SHOWN)]
         more = len(self.bad) - len(lines)
         return "\n".join([*lines, *([f"... and {more:,} more; `mmtrain check` lists them all."] if more else [])])
+
+    def tell_skipped(self, consequence: str = "are skipped") -> None:
+        if self.bad:
+            terminal.warn(f"{len(self.bad):,} bad of {len(self):,} rows {consequence}:\n{self.summary()}")
 
     def enforce(self) -> None:
         """Raise if there are bad rows that may not be skipped."""

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from mmtrain.data.write import write_table
 
-ANIMALS = ["cat", "dog", "horse", "fox", "goat", "rabbit", "duck", "otter"]
+ANIMALS = ["cat", "dog", "horse", "fox", "goat", "rabbit", "duck", "otter", "sheep", "mouse", "deer", "goose"]
 ACTIONS = ["running", "sleeping", "eating", "swimming", "climbing", "hiding"]
 PLACES = ["", "in the garden", "near the old mill", "by the river at dawn", "behind the barn on a cold windy day"]
 
@@ -69,8 +69,8 @@ def image_pairs(folder: Path) -> None:
 
 def text_pairs(folder: Path) -> None:
     rng = random.Random(0)
-    records: list[dict[str, object]] = []
-    for _ in range(1500):
+    relations: dict[tuple[str, str], str] = {}
+    while len(relations) < 1500:
         (animal, other), action = rng.sample(ANIMALS, 2), rng.choice(ACTIONS)
         relation = rng.choice(["agrees", "contradicts", "unrelated"])
         denial = rng.choice(["not ", "never "]) * (
@@ -78,8 +78,11 @@ def text_pairs(folder: Path) -> None:
         )
         first = f"The {animal} is {action} {rng.choice(PLACES)}".strip() + "."
         second = f"A {other if relation == 'unrelated' else animal} is {denial}{action} {rng.choice(PLACES)}".strip()
-        records.append({"first": first, "second": second, "relation": relation})
-    _write(records, folder / "pairs.csv")
+        relations[first, second] = relation
+    _write(
+        [{"first": a, "second": b, "relation": relation} for (a, b), relation in relations.items()],
+        folder / "pairs.csv",
+    )
 
 
 def masks(folder: Path) -> None:

@@ -119,7 +119,7 @@ def _own_outputs(spec: ModelSpec, columns: Columns, inputs: dict[str, Any]) -> d
     function = import_object(str(spec.type))
     with user_code(f"The model {spec.type}"):
         model = function(dict(columns.inputs), dict(columns.targets), **spec.options)
-        takes = getattr(model, "_inputs_struct", inputs)
+        takes = None if isinstance(model, keras.Sequential) else getattr(model, "_inputs_struct", inputs)
         if not isinstance(takes, dict) and len(inputs) > 1:
             raise UserError(f"The model {spec.type} must take a dict of inputs, so that they are bound by name.")
         outputs = model(inputs if isinstance(takes, dict) else next(iter(inputs.values())))

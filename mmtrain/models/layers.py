@@ -76,7 +76,7 @@ class MaskedConvolutions(keras.layers.Layer):
         self.filters, self.padded = list(filters), padded
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"name": self.name}
+        return super().get_config() | {"filters": self.filters, "padded": self.padded}
 
     def build(self, shape: Sequence[int]) -> None:
         self.axes = list(range(1, len(shape) - 1))

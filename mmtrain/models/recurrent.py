@@ -66,26 +66,19 @@ class TextBiLSTM(keras.layers.Layer):
     """
 
     def __init__(
-        self,
-        words: int,
-        spelled: bool,
-        embedding_size: int,
-        units: int,
-        pooling: str,
-        overlap: bool,
-        dropout: float,
-        **layer: Any,
+        self, words: int, spelled: bool, embedding_size: int, units: int, pooling: str, overlap: bool, **layer: Any
     ) -> None:
         super().__init__(**layer)
         self.words, self.spelled, self.units, self.pooling = words, spelled, units, pooling
         spread = keras.initializers.RandomNormal
         self.embedding = keras.layers.Embedding(words, embedding_size, spread(stddev=0.3), name="embedding")
         self.flags = keras.layers.Embedding(2, FLAG_SIZE, spread(stddev=0.5), name="flags") if overlap else None
-        self.word_dropout = keras.layers.Dropout(dropout) if dropout else None
         self.directions = [keras.layers.LSTM(units, return_sequences=True, name=name) for name in ("forth", "back")]
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"name": self.name}
+        options = {name: getattr(self, name) for name in ("words", "spelled", "units", "pooling")}
+        options |= {"embedding_size": self.embedding.output_dim, "overlap": self.flags is not None}
+        return super().get_config() | options
 
     def build(self, shapes: Any) -> None:
         tables = [table for table in (self.embedding, self.flags) if table is not None]
@@ -97,7 +90,7 @@ class TextBiLSTM(keras.layers.Layer):
     def compute_output_shape(self, shapes: Any) -> Any:
         return [(shape[0], 2 * self.units) for shape in shapes]
 
-    def call(self, texts: Sequence[tf.Tensor], training: bool = False) -> list[tf.Tensor]:
+    def call(self, texts: Sequence[tf.Tensor]) -> list[tf.Tensor]:
         widths = [tf.shape(text)[1] for text in texts]
         width = tf.reduce_max([1, *widths])
         ids = tf.concat([tf.pad(text, [[0, 0], [0, width - own]]) for text, own in zip(texts, widths, strict=True)], 0)
@@ -108,8 +101,6 @@ class TextBiLSTM(keras.layers.Layer):
         lengths = tf.maximum(tf.reduce_sum(tf.minimum(ids, 1), 1), 1)  # An empty text is one padding token.
         width = tf.reduce_max(lengths)
         ids = ids[:, :width]
-        if training and self.word_dropout is not None:
-            ids = tf.where(self.word_dropout(tf.ones_like(ids, tf.float32), training=True) > 0, ids, tf.minimum(ids, 1))
         forth = [tf.transpose(ids), *([] if self.flags is None else [tf.transpose(self._shared(keys[:, :width]))])]
         back = [tf.reverse_sequence(steps, lengths, seq_axis=0, batch_axis=1) for steps in forth]
         states = map(self._states, self.directions, (forth, back))

@@ -112,14 +112,15 @@ class ModelSpec(Spec):
         if self.takes and Counter(self.takes) != Counter(column.kind for column in given.values()):
             has = some(f"{name} ({column.type})" for name, column in given.items())
             raise invalid("model", f"it takes {' + '.join(self.takes)}, but the data has {has}. Try model=auto.")
+        if any(tower.type == "unet" for tower in self.towers.values()) and not data.masks:
+            raise invalid("model", "a U-Net needs a mask target. Try model=auto.")
         branches = self.branches(data)
         for branch in () if self.type else branches:
             tower, column = branch.tower, data.inputs[branch.columns[0]]
             if column.kind not in tower.reads:
                 raise invalid("model.towers", f"a {tower.type} tower cannot read {column.name}, a {column.type}.")
-            if "." not in tower.type and (tower.type == "unet") != bool(data.masks):
-                needs = "A mask needs model=unet." if data.masks else "A U-Net needs a mask target. Try model=auto."
-                raise invalid("model", f"the {tower.type} tower does not suit these targets. {needs}")
+            if "." not in tower.type and tower.type != "unet" and data.masks:
+                raise invalid("model", f"a {tower.type} tower cannot give a mask. Use model=unet.")
         paired = all(len(branch.inputs) == 2 for branch in branches)
         if self.combiner_for(data) == "distance" and not paired and not self.type:
             raise invalid("model", "a distance or a contrastive loss needs two inputs on one tower: model.share=true.")

@@ -79,8 +79,7 @@ def _joined(rows: Rows, added: Table, batches: Batches) -> Table:
     for cells in added.values():
         for row in parts.bad:
             cells[row] = None
-    if parts.bad:
-        terminal.warn(f"{len(parts.bad):,} bad of {len(parts):,} rows have no prediction:\n{parts.summary()}")
+    parts.tell_skipped("have no prediction")
     kept = {f"earlier_{name}" if name in added else name: cells for name, cells in rows.columns.items()}
     return kept | added
 

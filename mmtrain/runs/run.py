@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mmtrain import startup, terminal
+from mmtrain import startup
 from mmtrain.data.batches import Batches
 from mmtrain.data.columns.base import Column
 from mmtrain.data.examples.base import Examples
@@ -62,9 +62,10 @@ class Run:
     @cached_property
     def model(self) -> "keras.Model":
         """The Keras model with the best weights. It takes batches as `mmtrain.datasets` gives them."""
+        from mmtrain.backend import set_threads
         from mmtrain.runs.weights import load_model
 
-        startup.set_threads(self.config.small_matrices)
+        set_threads(self.config.small_matrices)
         return load_model(self.folder, self.config, self.preprocessing.model)
 
     @cached_property
@@ -126,8 +127,8 @@ class Run:
         from mmtrain.models.scoring import score
 
         metrics = score(self.predictor, batches.for_scoring()).metrics
-        if rows is not None and (parts := batches.loader.parts).bad:
-            terminal.warn(f"{len(parts.bad):,} bad of {len(parts):,} rows are not scored:\n{parts.summary()}")
+        if rows is not None:
+            batches.loader.parts.tell_skipped("are not scored")
         return metrics
 
     def _pairs(self, rows: Rows, skip: bool) -> Batches:

@@ -20,7 +20,6 @@ DUPLICATES_SHOWN = 50
 
 def check(config: Config, picture: Path, everything: bool) -> None:
     """Print what training would see. Raises `UserError`, at the end, if training would stop on bad rows."""
-    config = config.but(model=config.model.using(config.cache()))
     data = _lenient_data(config)
     census, parts = Census(data), data.loader.parts
     try:

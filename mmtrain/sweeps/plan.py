@@ -52,15 +52,14 @@ class Planner:
 
     def __init__(self, composer: Composer, overrides: Sequence[str]) -> None:
         self.composer = composer
-        typed = [f"++{key_of(each)}={each.partition('=')[2]}" if _is_sweepers(each) else each for each in overrides]
-        self.master = composer.compose(typed, multirun=True)
+        self.master = composer.compose(overrides, multirun=True)
         with composer.explained():
             sweeper: Any = OmegaConf.to_container(self.master.hydra.sweeper, resolve=True)
             self.launcher = launcher_options(self.master)
             self.folder = Path(str(self.master.hydra.sweep.dir))
         self.search = _search_of(sweeper)
         in_config = [f"{key}={values}" for key, values in (sweeper.get("params") or {}).items()]
-        self.given = {key_of(each): each for each in [*in_config, *typed]}
+        self.given = {key_of(each): each for each in [*in_config, *overrides]}
         parser = OverridesParser.create(composer.loader)
         with composer.explained():
             parsed = {key: parser.parse_override(as_typed(each, multirun=True)) for key, each in self.given.items()}
@@ -120,10 +119,6 @@ def free_name(wanted: str, earlier: Sequence[JobRecord]) -> str:
     name = os.path.normpath(wanted or str(len(earlier)))
     taken = {".", *(job.folder for job in earlier)}
     return next(each for n in itertools.count(1) if (each := f"{name}_{n}" if n > 1 else name) not in taken)
-
-
-def _is_sweepers(override: str) -> bool:
-    return key_of(override).startswith("hydra.sweeper.")
 
 
 def _search_of(sweeper: dict[str, Any]) -> SearchSpec | None:

@@ -71,7 +71,9 @@ class Blocks:
             "sizes": tf.TensorSpec((None,), tf.float32),
         }
 
-    def dataset(self, epochs: int) -> tf.data.Dataset:
+    def dataset(self) -> tf.data.Dataset:
+        """It has no end, since Keras would cut short an epoch that is resumed with fewer blocks left than it has."""
+
         def load(number: int) -> dict[str, Any]:
             try:
                 return self._load(number)
@@ -81,7 +83,7 @@ class Blocks:
 
         epoch, step = self.start
         first = epoch * self.per_epoch + (self.per_epoch if step >= self.steps else step // self.length)
-        return mapped(tf.data.Dataset.range(first, epochs * self.per_epoch), load, self.specs())
+        return mapped(tf.data.Dataset.range(first, 2**62), load, self.specs())
 
     def next(self, iterator: Iterator[dict[str, Any]]) -> dict[str, Any]:
         """The next block. An error in loading it is raised as it was, not as TensorFlow wraps it."""

@@ -77,7 +77,7 @@ class Fitter:
         twin.compile(self.optimizer, jit_compile=False)
         twin.train_function = self._train_function
         twin.fit(
-            self.blocks.dataset(self.config.train.epochs),
+            self.blocks.dataset(),
             initial_epoch=self.state.epoch,
             epochs=self.config.train.epochs,
             steps_per_epoch=self.blocks.per_epoch,

@@ -107,11 +107,12 @@ def block_function(
             loss, outputs = strategy.run(step, (block, number))
             local = {name: tf.concat(strategy.experimental_local_results(each), 0) for name, each in outputs.items()}
             kept = {name: array.write(number, local[name]) for name, array in kept.items()}
-            return number + 1, total + strategy.reduce("SUM", loss, axis=None), kept
+            return number + 1, total + tf.cast(strategy.reduce("SUM", loss, axis=None), tf.float64), kept
 
         count = tf.size(block["sizes"])
         empty = {name: tf.TensorArray(tf.float32, count, infer_shape=False) for name in columns.targets}
-        _, total, kept = tf.while_loop(lambda number, *_: number < count, body, (0, 0.0, empty), parallel_iterations=1)
+        start = 0, tf.zeros([], tf.float64), empty  # In float64 the sum does not depend on where blocks begin.
+        _, total, kept = tf.while_loop(lambda number, *_: number < count, body, start, parallel_iterations=1)
         return total, {name: array.concat() for name, array in kept.items()}
 
     function = tf.function(run, autograph=config.names_code())

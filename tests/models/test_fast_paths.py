@@ -34,7 +34,7 @@ def texts(count, width):
 
 @pytest.mark.parametrize("pooling", ["final", "max"])
 def test_the_fused_bilstm_is_keras_bidirectional_lstm(pooling):
-    ours, pair = TextBiLSTM(30, False, 12, 8, pooling, False, 0), [texts(6, 9), texts(6, 5)]
+    ours, pair = TextBiLSTM(30, False, 12, 8, pooling, False), [texts(6, 9), texts(6, 5)]
     ours(pair)
     embedding = keras.layers.Embedding(30, 12)
     lstm = keras.layers.Bidirectional(keras.layers.LSTM(8, return_sequences=pooling == "max"))

@@ -37,11 +37,11 @@ def test_kill_9_then_sigterm_then_ctrl_c_in_mid_epoch(project, demo_run):
     start = [*TEXT, "train.callbacks=[stopper.Stop]", "train.checkpoint_seconds=0", "hydra.run.dir=run"]
     mmtrain(*start, env={"STEP": "45", "SIGNAL": "9"}, status=-9)
     for number in (signal.SIGTERM, signal.SIGINT):
-        stop = {"STEP": "25", "SIGNAL": str(number.value)}
+        stop = {"STEP": "40", "SIGNAL": str(number.value)}
         done = mmtrain("resume", "run", "train.checkpoint_seconds=999", env=stop, status=128 + number)
         assert "mmtrain resume run" in done.stderr and "Traceback" not in done.stderr
     assert read_json("run/run.json")["status"] == "interrupted"
-    assert "from epoch 3" in mmtrain("resume", "run", "train.callbacks=[]").stdout
+    assert "from epoch 4" in mmtrain("resume", "run", "train.callbacks=[]").stdout
     assert_same_run("run", demo_run("text_pairs", "siamese_bilstm"))
 
 
@@ -116,12 +116,12 @@ def test_a_bad_file_met_while_streaming_costs_no_progress(photos, monkeypatch):
     clean = library.train(photos)
     data = library.runs.prepare.new_data(clean.config)
     batches = data.batches("train", 4)
-    late = Path(data.loader.parts.place(int(batches.drawn()[batches.plan()[5][0], 0])))
+    late = Path(data.loader.parts.place(int(batches.drawn()[batches.plan()[4][0], 0])))
     good = late.read_bytes()
     late.write_bytes(good[:40])
     with pytest.raises(library.UserError, match=late.name):
         library.train([*photos, "hydra.run.dir=run"])
-    assert max(Path("run/checkpoints").glob("step-*")).name == "step-000000-000000005.npz"
+    assert max(Path("run/checkpoints").glob("step-*")).name == "step-000000-000000004.npz"
     shutil.copytree("run", "skipping")
     assert library.resume("skipping", ["data.on_bad_row=skip"]).metrics["rows"]["skipped"] == 1
     late.write_bytes(good)

@@ -80,9 +80,6 @@ def test_mlflow_has_the_config_and_the_status(tracked):
 
 
 def test_final_scores_reach_both(tracked):
-    from mmtrain.training.tracking import log_scores
-
-    log_scores(RunFolder(tracked).config(), tracked)
     loss = pytest.approx(read_json(tracked / "metrics.json")["test"]["loss"])
     assert mlflow_run(tracked)[1].data.metrics["test/loss"] == loss
     assert board(tracked, "test/loss")[-1][1] == loss

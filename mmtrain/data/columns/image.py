@@ -81,6 +81,14 @@ class Image(Normalized):
         shaped = self.but(shape=(*((None, None) if self.any_size else sizes[0][0]), bands), pixel_type=pixel_type)
         return shaped.measure(shaped._conformed(value) for value in values if value.shape[2] in (1, bands))
 
+    def learn_shared(self, columns: Sequence[Sequence[np.ndarray]]) -> Self:
+        if len(sizes := {values[0].shape[:2] for values in columns}) > 1 and not self.any_size:
+            raise UserError(
+                f"{self.name} shares its tower with images of another size: {some(sorted(sizes))}. Give each input "
+                "the same `size`, or its own tower, as model=dual_cnn does."
+            )
+        return super().learn_shared(columns)
+
     def _conformed(self, pixels: np.ndarray) -> np.ndarray:
         """Grey among colour images, and 8 bits among 16, as the others are."""
         if pixels.shape[2] == 1 and self.shape[2] == 3:

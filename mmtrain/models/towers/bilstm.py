@@ -1,10 +1,10 @@
 """The `bilstm` tower."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from mmtrain import terminal
 from mmtrain.data.columns.base import Input
@@ -29,8 +29,6 @@ class Bilstm(Tower):
     """The maximum of the states over time, or the last state of each direction."""
     overlap: bool = True
     """When two texts share the tower, mark each word that the other has too. It works for unknown words as well."""
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0
-    """The share of words that are read as unknown in training."""
     keep_rare_words: bool = False
     """Whether an input without `min_count` keeps every training token, or only those of two or more rows."""
     vectors: Name | None = None
@@ -58,7 +56,7 @@ class Bilstm(Tower):
         from mmtrain.models.recurrent import TextBiLSTM
 
         words = getattr(column, "word_ids", column.vocabulary_size)
-        options = self.model_dump(include={"embedding_size", "units", "pooling", "overlap", "dropout"})
+        options = self.model_dump(include={"embedding_size", "units", "pooling", "overlap"})
         options["embedding_size"] = getattr(column, "vector_width", 0) or self.embedding_size
         return TextBiLSTM(words=words, spelled=words < column.vocabulary_size, name=name, **options)
 
