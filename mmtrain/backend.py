@@ -21,6 +21,9 @@ __all__ = ["keras", "set_threads", "tf"]
 def set_threads(small_matrices: bool) -> None:
     """Small matrices are quickest with a core each; large ones share all cores. TensorFlow takes this only once."""
     cores = machine.cores()
+    machine.keep_freed_memory()
+    # oneDNN's fused dense layers take longer to set up than small ones take to run.
+    tf.config.optimizer.set_experimental_options({"remapping": not small_matrices})
     with suppress(RuntimeError):
         tf.config.threading.set_intra_op_parallelism_threads(1 if small_matrices else cores)
         tf.config.threading.set_inter_op_parallelism_threads(cores)

@@ -1,7 +1,9 @@
 """What this process may use of the machine."""
 
+import ctypes
 import math
 import os
+import platform
 from pathlib import Path
 
 THREADS_VARIABLE = "MMTRAIN_THREADS"
@@ -14,6 +16,14 @@ def cores() -> int:
     if quota.exists() and (limit := quota.read_text().split())[0] != "max":
         count = min(count, math.ceil(int(limit[0]) / int(limit[1])))
     return max(1, min(count, int(os.environ.get(THREADS_VARIABLE, count))))
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep what one step frees for the next. By default it hands it back, and each page faults again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, size in (mmap_threshold, 32 << 20), (trim_threshold, 256 << 20), (top_pad, 64 << 20):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def has_bfloat16() -> bool:

@@ -1,5 +1,6 @@
 """Starting TensorFlow, which takes seconds: late, quietly and, on the command line, while the data is read."""
 
+import gc
 import importlib
 import os
 import sys
@@ -18,6 +19,7 @@ def own_process() -> None:
     """Declare that this process runs mmtrain alone, so that TensorFlow may be started in the quickest way."""
     global owns_process
     owns_process = True
+    gc.set_threshold(100_000)  # Imports and tables make millions of objects, and hardly any garbage.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Our messages get a descriptor of their own, because `quiet` closes the usual one for a while.
     sys.stderr = open(os.dup(2), "w", buffering=1, errors="backslashreplace")  # noqa: SIM115

@@ -16,13 +16,25 @@ class Ragged:
     lengths: np.ndarray
 
     @classmethod
+    def packed(cls, values: Sequence[np.ndarray], lengths: np.ndarray) -> "Ragged":
+        """`values` end to end, and one 0 after them for padding to point at."""
+        return cls(np.concatenate([*values, np.zeros(1, np.int32)]), np.cumsum(lengths) - lengths, lengths)
+
+    @classmethod
     def of(cls, sequences: Sequence[Sequence[int]]) -> "Ragged":
         lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
-        values = np.fromiter(chain(chain.from_iterable(sequences), [0]), np.int32)
-        return cls(values, np.cumsum(lengths) - lengths, lengths)
+        return cls.packed([np.fromiter(chain.from_iterable(sequences), np.int32)], lengths)
 
-    def select(self, rows: np.ndarray) -> "Ragged":
-        return Ragged(self.values, self.starts[rows], self.lengths[rows])
+    @classmethod
+    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        lengths = np.concatenate([np.zeros(0, np.int64), *(part.lengths for part in parts)])
+        return cls.packed([part.values[:-1] for part in parts], lengths)
+
+    def joined(self, rows: np.ndarray, firsts: np.ndarray) -> "Ragged":
+        """The given rows end to end, with a new sequence starting at each of the places `firsts` among them."""
+        lengths = self.lengths[rows]
+        shifts = np.repeat(self.starts[rows] - np.cumsum(lengths) + lengths, lengths)
+        return self.packed([self.values[shifts + np.arange(len(shifts))]], np.add.reduceat(lengths, firsts))
 
     def __len__(self) -> int:
         return len(self.lengths)

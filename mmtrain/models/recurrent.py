@@ -22,6 +22,10 @@ def stock_layers() -> Iterator[None]:
         _stock.reset(token)
 
 
+def _is_stock() -> bool:
+    return _stock.get() or bool(tf.config.get_visible_devices("GPU"))
+
+
 @tf.custom_gradient
 def fused_lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
     """All states of a time-major LSTM. `kernel` is Keras's kernel stacked on its recurrent kernel.
@@ -39,6 +43,12 @@ def fused_lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
         return found.x_grad, found.w_grad, found.b_grad
 
     return saved.h, gradient
+
+
+@tf.custom_gradient
+def spread(rows: tf.Tensor, places: tf.Tensor) -> Any:
+    """`tf.gather` from a small table, with its gradient summed at once, so that both directions do so side by side."""
+    return tf.gather(rows, places), lambda found: (tf.math.unsorted_segment_sum(found, places, tf.shape(rows)[0]), None)
 
 
 def whole_words(ids: tf.Tensor, words: int) -> tuple[tf.Tensor, tf.Tensor]:
@@ -70,9 +80,9 @@ class TextBiLSTM(keras.layers.Layer):
     ) -> None:
         super().__init__(**layer)
         self.words, self.spelled, self.units, self.pooling = words, spelled, units, pooling
-        spread = keras.initializers.RandomNormal
-        self.embedding = keras.layers.Embedding(words, embedding_size, spread(stddev=0.3), name="embedding")
-        self.flags = keras.layers.Embedding(2, FLAG_SIZE, spread(stddev=0.5), name="flags") if overlap else None
+        normal = keras.initializers.RandomNormal
+        self.embedding = keras.layers.Embedding(words, embedding_size, normal(stddev=0.3), name="embedding")
+        self.flags = keras.layers.Embedding(2, FLAG_SIZE, normal(stddev=0.5), name="flags") if overlap else None
         self.directions = [keras.layers.LSTM(units, return_sequences=True, name=name) for name in ("forth", "back")]
 
     def get_config(self) -> dict[str, Any]:
@@ -101,9 +111,16 @@ class TextBiLSTM(keras.layers.Layer):
         lengths = tf.maximum(tf.reduce_sum(tf.minimum(ids, 1), 1), 1)  # An empty text is one padding token.
         width = tf.reduce_max(lengths)
         ids = ids[:, :width]
-        forth = [tf.transpose(ids), *([] if self.flags is None else [tf.transpose(self._shared(keys[:, :width]))])]
+        tables, ids = [self.embedding.embeddings.value], tf.transpose(ids)
+        if not _is_stock():  # Each distinct word is then fetched, and later updated, once.
+            distinct, places = tf.unique(tf.reshape(ids, [-1]))
+            tables, ids = [tf.gather(tables[0], distinct)], tf.reshape(places, tf.shape(ids))
+        forth = [ids]
+        if self.flags is not None:
+            tables.append(tf.convert_to_tensor(self.flags.embeddings))
+            forth.append(tf.transpose(self._shared(keys[:, :width])))
         back = [tf.reverse_sequence(steps, lengths, seq_axis=0, batch_axis=1) for steps in forth]
-        states = map(self._states, self.directions, (forth, back))
+        states = map(self._states, self.directions, [tables] * 2, (forth, back))
         return tf.split(tf.concat([self._pooled(each, lengths) for each in states], 1), len(texts))
 
     def _shared(self, keys: tf.Tensor) -> tf.Tensor:
@@ -113,11 +130,9 @@ class TextBiLSTM(keras.layers.Layer):
         shared = tf.concat([tf.reduce_any(equal, 2), tf.reduce_any(equal, 1)], 0)
         return tf.cast(shared & (keys > 0), tf.int32)
 
-    def _states(self, direction: keras.layers.LSTM, steps: Sequence[tf.Tensor]) -> tf.Tensor:
-        x = tf.gather(self.embedding.embeddings.value, steps[0])
-        if self.flags is not None:
-            x = tf.concat([x, tf.gather(self.flags.embeddings.value, steps[1])], 2)
-        if _stock.get() or tf.config.get_visible_devices("GPU"):
+    def _states(self, direction: keras.layers.LSTM, tables: Sequence[Any], steps: Sequence[tf.Tensor]) -> tf.Tensor:
+        x = tf.concat(list(map(tf.gather if _is_stock() else spread, tables, steps)), 2)
+        if _is_stock():
             return tf.transpose(direction(tf.transpose(x, [1, 0, 2])), [1, 0, 2])
         cell = direction.cell
         return fused_lstm(x, tf.concat([cell.kernel, cell.recurrent_kernel], 0), tf.convert_to_tensor(cell.bias))

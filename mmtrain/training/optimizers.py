@@ -11,6 +11,9 @@ from mmtrain.spec import import_object
 
 def merged_rows(gradient: tf.IndexedSlices) -> tuple[tf.Tensor, tf.Tensor]:
     """The distinct rows of an embedding's gradient, and the sum for each."""
+    source = gradient.indices if tf.executing_eagerly() else gradient.indices.op
+    if getattr(source, "type", None) == "Reshape" and source.inputs[0].op.type == "Unique":
+        return gradient.indices, gradient.values  # They were gathered by distinct ids.
     rows, places = tf.unique(gradient.indices)
     return rows, tf.math.unsorted_segment_sum(gradient.values, places, tf.size(rows))
 
@@ -38,7 +41,8 @@ class Adam(keras.optimizers.Adam):
         rate = learning_rate * tf.sqrt(1 - self._powers[1]) / (1 - self._powers[0])
         m.scatter_update(tf.IndexedSlices(new_m, rows))
         v.scatter_update(tf.IndexedSlices(new_v, rows))
-        variable.scatter_sub(tf.IndexedSlices(rate * new_m / (tf.sqrt(new_v) + self.epsilon), rows))
+        moved = tf.gather(variable, rows) - rate * new_m / (tf.sqrt(new_v) + self.epsilon)
+        variable.scatter_update(tf.IndexedSlices(moved, rows))  # Quicker than scatter_sub.
 
 
 def build_optimizer(spec: OptimizerSpec, model: keras.Model) -> keras.optimizers.Optimizer:

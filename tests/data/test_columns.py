@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 from support import data_config, prepared, whole_split, write
@@ -55,6 +57,18 @@ def test_text_is_lowered_and_split_in_any_script(tokens):
     assert upper.tolist() == lower.tolist() == decomposed.tolist() and 1 not in upper
     assert (chinese > 1).sum() == 2
     assert pad[0] > 1
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.lists(st.text("ab É\u0301Σ好.\t\u2028", max_size=20), min_size=1),
+    st.sampled_from(["words", "subwords"]),
+    st.booleans(),
+)
+def test_encoding_word_by_word_is_the_tokenizers_own(texts, tokens, spell):
+    column = Input.model_validate({"type": "text", "tokens": tokens, "max_length": 6}).but(spell_unknown=spell)
+    column = column.learn([*texts[::2], "a b"] * 2)
+    assert [row[row > 0].tolist() for row in batch(column, texts)] == [column.tokenizer.encode(t).ids for t in texts]
 
 
 def test_cutting_text_short_is_counted_aloud(capsys):

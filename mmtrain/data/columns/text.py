@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -19,7 +20,7 @@ from mmtrain.spec import learned
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-CHUNK = 10_000
+CHUNK = 25_000
 
 
 class Text(Input):
@@ -89,16 +90,24 @@ class Text(Input):
         return self.learn([" ".join(texts) for texts in zip(*columns, strict=True)])
 
     def encode(self, values: Sequence[str]) -> Ragged:
-        numbers: dict[str, int] = {}
-        rows = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
-        distinct, ids, is_cut = list(numbers), [], []
-        for start in range(0, len(distinct), CHUNK):
-            encodings = self.tokenizer.encode_batch_fast(distinct[start : start + CHUNK])
-            ids += [encoding.ids for encoding in encodings]
-            is_cut += [bool(encoding.overflowing) for encoding in encodings]
-        if cut := np.array(is_cut, bool)[rows].sum():
+        chunks = [self._tokenized(values[start : start + CHUNK]) for start in range(0, len(values), CHUNK)]
+        ids, is_cut = Ragged.concatenate([ids for ids, _ in chunks]), [flags for _, flags in chunks]
+        if cut := np.count_nonzero(np.concatenate([[], *is_cut]) + (ids.lengths > self.max_length)):
             terminal.warn(
-                f"{self.name}: {cut:,} of {len(rows):,} rows are cut short to {self.max_length:,} tokens "
+                f"{self.name}: {cut:,} of {len(values):,} rows are cut short to {self.max_length:,} tokens "
                 f"(data.inputs.{self.name}.max_length)."
             )
-        return Ragged.of(ids).select(rows)
+        return replace(ids, lengths=np.minimum(ids.lengths, self.max_length))
+
+    def _tokenized(self, texts: Sequence[str]) -> tuple[Ragged, np.ndarray]:
+        """The ids, and whether the tokenizer cut any off. Where no token spans a space, each word is read only once."""
+        if self.preset_id or self.tokens == "characters":
+            pieces, counts = texts, np.ones(len(texts), np.int64)
+        else:
+            pieces, counts = " ".join(texts).split(" "), np.array([text.count(" ") + 1 for text in texts])
+        numbers = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
+        order = np.fromiter(map(numbers.__getitem__, pieces), np.int64, len(pieces))
+        encodings = self.tokenizer.encode_batch_fast(list(numbers))
+        is_cut, firsts = np.array([bool(each.overflowing) for each in encodings]), np.cumsum(counts) - counts
+        ids = Ragged.of([each.ids for each in encodings]).joined(order, firsts)
+        return ids, np.logical_or.reduceat(is_cut[order], firsts)
