@@ -19,6 +19,16 @@ class RunError(Exception):
     """The run failed for a reason that the message explains. The command line exits 1."""
 
 
+class Diverged(RunError):
+    """The loss is no longer finite. Resuming would only repeat that."""
+
+    def __init__(self, epoch: int) -> None:
+        super().__init__(
+            f"The loss became NaN or infinite in epoch {epoch}, so the run stopped; its last good checkpoint is kept. "
+            "Try a lower optimizer.learning_rate, or set optimizer.clip_norm."
+        )
+
+
 class Interrupted(KeyboardInterrupt):
     """A signal stopped the run, after a checkpoint was written."""
 

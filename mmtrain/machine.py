@@ -4,6 +4,10 @@ import ctypes
 import math
 import os
 import platform
+import threading
+import time
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 THREADS_VARIABLE = "MMTRAIN_THREADS"
@@ -30,3 +34,18 @@ def has_bfloat16() -> bool:
     """Whether the CPU multiplies bfloat16 numbers in hardware."""
     info = Path("/proc/cpuinfo")
     return info.exists() and "avx512_bf16" in info.read_text()
+
+
+@cache
+def end_with(pid: int) -> None:
+    """End this process when the process `pid` is gone."""
+    is_its_child = os.getppid() == pid  # Which tells even before the dead one is reaped.
+
+    def watch() -> None:
+        with suppress(ProcessLookupError):
+            while not is_its_child or os.getppid() == pid:
+                os.kill(pid, 0)
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -11,7 +11,7 @@ from mmtrain.config.validate import validate
 from mmtrain.data import fingerprint
 from mmtrain.data.builder import Data
 from mmtrain.data.rows import Rows
-from mmtrain.errors import RunError, UserError, some
+from mmtrain.errors import Diverged, UserError, some
 from mmtrain.files import write_json
 from mmtrain.runs import prepare
 from mmtrain.runs.folder import RunFolder
@@ -45,7 +45,7 @@ def train(job: Job, rows: Rows | None = None) -> Run | None:
         folder.refuse_if_taken()
         folder.begin(config, data)
         if not workers.are_to_start(config, rows):
-            with _keeping_status(folder):
+            with _keeping_status(folder, is_new=True):
                 return _train(folder, config, data, State())
     return _through_workers(folder, config)
 
@@ -102,14 +102,17 @@ def _through_workers(folder: RunFolder, config: Config) -> Run:
 
 
 @contextmanager
-def _keeping_status(folder: RunFolder) -> Iterator[None]:
+def _keeping_status(folder: RunFolder, is_new: bool = False) -> Iterator[None]:
     """Record why a run did not finish, and tell the user how to go on."""
     try:
         yield
     except BaseException as error:
+        if is_new and isinstance(error, UserError) and not Checkpoints(folder).paths():
+            folder.discard()  # Nothing was trained, so the mended command may use the same folder.
+            raise
         with suppress(OSError):
             folder.update(status="interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
-        if not (isinstance(error, RunError) and "NaN" in str(error)):
+        if not isinstance(error, Diverged):
             error.add_note(f"Finished work is kept. To go on: {folder.command('resume')}")
         raise
 

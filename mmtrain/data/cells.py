@@ -57,6 +57,9 @@ class Cells:
             result = self.reader(*arguments)
         return column.parse(os.fspath(result) if isinstance(result, Path) else result, ".")
 
+    def value(self, index: int, column: Column) -> Any:
+        return self.parsed(self.arguments(index)[0], column)
+
     def _filled_pattern(self, index: int) -> str:
         text = ""
         for literal, field, form, _ in self.pieces:

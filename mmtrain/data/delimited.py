@@ -156,6 +156,9 @@ def _choose_delimiter(sample: Reading, quoting: bool | None, name: str) -> Readi
     readings = [_tried(sample, delimiter, quoting) for delimiter in "\t,;|"]
     if sample.lines and sample.lines[0].startswith('"'):  # Only the true delimiter closes every quote properly.
         readings = [reading for reading in readings if reading.quoting and reading.fit == 1] or readings
+    spaces = _tried(sample, " ", quoting)
+    if sample.header and {len(record) for record in spaces.table} == {len(sample.header)}:
+        readings = [reading for reading in readings if reading.fit > 0.5]  # The others only split a list in a cell.
     if splitting := [reading for reading in readings if _splits(reading)]:
         if any(reading.fit == 1 and not reading.titles for reading in splitting):
             splitting = [reading for reading in splitting if not reading.titles]
@@ -167,7 +170,6 @@ def _choose_delimiter(sample: Reading, quoting: bool | None, name: str) -> Readi
         if best.titles and best.spaced and not best.has_data_column and _title_touches_header(best):
             raise _delimiter_tie(name, best.delimiter, "none")
         return best
-    spaces = _tried(sample, " ", quoting)
     if _splits(spaces) and (sample.header or (spaces.fit >= 0.8 and len(spaces.table) > 1)):
         if sample.header or spaces.has_data_column and (not spaces.titles or not _title_touches_header(spaces)):
             return spaces

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,12 +68,13 @@ class Loader:
     def _parse(self, column: Column) -> list[Any]:
         values = []
         for start, cells in zip(self.parts.starts, self.cells[column.name], strict=False):
-            rows, decimal = range(start, start + len(cells.rows)), cells.rows.decimal
+            rows = range(start, start + len(cells.rows))
             if cells.is_plain:
-                values += self._each(column.name, lambda cell, d=decimal: column.parse(cell, d), rows, cells.lists[0])  # type: ignore[misc]
+                values += self._each(
+                    column.name, partial(column.parse, decimal=cells.rows.decimal), rows, cells.lists[0]
+                )
             else:
-                read = lambda index, c=cells: c.parsed(c.arguments(index)[0], column)  # noqa: E731
-                values += self._each(column.name, read, rows, range(len(rows)))
+                values += self._each(column.name, partial(cells.value, column=column), rows, range(len(rows)))
         return values
 
     def _parse_weights(self, column: str) -> np.ndarray:

@@ -6,14 +6,29 @@ from typing import Any
 from mmtrain.backend import keras, tf
 
 register = keras.saving.register_keras_serializable("mmtrain")
+FOLDED_STRIDE = 4
 CONVOLUTIONAL = "conv."
 """Starts the name of each layer that may train in bfloat16."""
+
+
+def _folded(x: Any, stride: int) -> Any:
+    """Each `stride` columns as one with more bands, so that a convolution over square tiles strides only downwards.
+
+    The sums are the same, but oneDNN takes a minute, not a moment, for a wide stride over a large batch of few bands.
+    """
+    _, height, width, bands = x.shape
+    if lack := -width % stride:
+        x = keras.layers.ZeroPadding2D(((0, 0), (0, lack)))(x)
+    return keras.layers.Reshape((height, (width + lack) // stride, stride * bands))(x)
 
 
 def convolution(x: Any, width: int, norm: str, label: str, stride: int = 1, pool: bool = False) -> Any:
     """Convolution, bias or batch norm, and ReLU. Pooling comes first, which leaves the others a quarter of the work."""
     name = CONVOLUTIONAL + label
-    x = keras.layers.Conv2D(width, max(3, stride + 1), stride, "same", use_bias=False, name=name)(x)
+    if stride >= FOLDED_STRIDE and None not in x.shape[1:]:
+        x = keras.layers.Conv2D(width, (stride, 1), (stride, 1), "same", use_bias=False, name=name)(_folded(x, stride))
+    else:
+        x = keras.layers.Conv2D(width, max(3, stride), stride, "same", use_bias=False, name=name)(x)
     if pool:
         x = keras.layers.MaxPooling2D(padding="same", name=f"{name}_pool")(x)
     x = (BatchNorm(momentum=0.9, name=f"{name}_norm") if norm == "batch" else Bias(name=f"{name}_bias"))(x)

@@ -5,7 +5,7 @@ import io
 import itertools
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -93,6 +93,16 @@ class RunFolder:
             "working_folder": str(Path.cwd()),
         }
         write_json(self.path / "run.json", record)
+
+    def discard(self) -> None:
+        """Undo `begin`."""
+        for name in ("run.json", "config.yaml", "preprocessing.json", "split.csv"):
+            (self.path / name).unlink()
+        for name in ("data.npz", "begun", "lock"):
+            (self.checkpoints / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            self.checkpoints.rmdir()
+            self.path.rmdir()
 
     def record(self) -> dict[str, Any]:
         """The content of `run.json`."""

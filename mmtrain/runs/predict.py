@@ -145,7 +145,7 @@ def _at_own_size(ids: np.ndarray, mask: Mask, cells: Any, row: int) -> np.ndarra
 
     if mask.size is None:
         return ids
-    shape = cells.parsed(cells.arguments(row)[0], cells.column.but(size=None)).shape[:2]
+    shape = cells.value(row, cells.column.but(size=None)).shape[:2]
     original, resized = placement(shape, mask.size, mask.fit)
     size = (original[0].stop - original[0].start, original[1].stop - original[1].start)
     part = resize(ids[resized][:, :, None].astype(np.int16), size, "stretch", nearest=True)[:, :, 0]

@@ -8,7 +8,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -49,21 +48,6 @@ def preload(names_code: bool) -> None:
     for name in ("mmtrain.backend", *PRELOADED):
         importlib.import_module(name)
     gc.freeze()  # A job's collector then skips these objects, and so leaves their pages shared.
-
-
-@cache
-def end_with(pid: int) -> None:
-    """End this process, one of a launcher's, when the process `pid` is gone."""
-    is_its_child = os.getppid() == pid  # Which tells even before the dead one is reaped.
-
-    def watch() -> None:
-        with suppress(ProcessLookupError):
-            while not is_its_child or os.getppid() == pid:
-                os.kill(pid, 0)
-                time.sleep(POLL_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def run(function: Callable[[], int], log: Path, echo: bool) -> int:

@@ -37,7 +37,7 @@ class Task:
 
     def __call__(self, config: DictConfig) -> None:
         if self.owner not in (None, os.getpid()):
-            process.end_with(self.owner)
+            machine.end_with(self.owner)
         record = self.sweep.read()
         job = record.jobs[config.job]
         folder = self.sweep.job(job)

@@ -11,20 +11,13 @@ from mmtrain import terminal
 from mmtrain.backend import keras
 from mmtrain.config.spec import Config, history_name
 from mmtrain.data.batches import Batches
-from mmtrain.errors import RunError
+from mmtrain.errors import Diverged
 from mmtrain.models.predictor import Predictor
 from mmtrain.models.scoring import score
 from mmtrain.training.checkpoints import State
 from mmtrain.training.cluster import Cluster
 
 Logs = dict[str, Any]
-
-
-def diverged(state: State) -> RunError:
-    return RunError(
-        f"The loss became NaN or infinite in epoch {state.epoch + 1}, so the run stopped; its last good checkpoint is "
-        "kept. Try a lower optimizer.learning_rate, or set optimizer.clip_norm."
-    )
 
 
 def _rate(model: keras.Model) -> float:
@@ -53,7 +46,7 @@ class Metrics(keras.callbacks.Callback):
         logs["learning_rate"] = _rate(self.model)
         state.seconds += time.perf_counter() - start
         if not math.isfinite(logs.get("val_loss", 0)):
-            raise diverged(state)
+            raise Diverged(epoch + 1)
 
 
 class Supervisor(keras.callbacks.Callback):

@@ -13,10 +13,10 @@ import numpy as np
 from mmtrain.backend import keras
 from mmtrain.config.spec import Config
 from mmtrain.data.builder import Data
-from mmtrain.errors import Interrupted, UserError, user_code
+from mmtrain.errors import Diverged, Interrupted, UserError, user_code
 from mmtrain.models.predictor import Predictor
 from mmtrain.training.blocks import Blocks
-from mmtrain.training.callbacks import Display, Metrics, Supervisor, diverged
+from mmtrain.training.callbacks import Display, Metrics, Supervisor
 from mmtrain.training.checkpoints import State
 from mmtrain.training.cluster import Cluster
 from mmtrain.training.optimizers import build_optimizer
@@ -109,7 +109,7 @@ class Fitter:
             block = self.blocks.next(iterator)
             loss, outputs = self.take_steps(block)
             if not math.isfinite(loss := float(loss)):
-                raise diverged(state)
+                raise Diverged(state.epoch + 1)
             self._record(block, loss, outputs)
             state.step = steps.stop
             if self.ticked_at - self.saved_at >= self.config.train.checkpoint_seconds:
@@ -129,7 +129,7 @@ class Fitter:
     def _checkpoint(self) -> None:
         self.state.variables = [variable.numpy() for variable in self.variables]
         if not all(np.isfinite(value).all() for value in self.state.variables):
-            raise diverged(self.state)
+            raise Diverged(self.state.epoch + 1)
         self.save(self.state)
         self.saved_at = time.perf_counter()
 

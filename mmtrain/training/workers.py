@@ -5,7 +5,6 @@ import os
 import socket
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -58,18 +57,12 @@ def run(path: str, count: int) -> None:
         raise kind(f"Worker {failed[0][0]} ended with status {failed[0][1]}. To go on: mmtrain resume {path}")
 
 
-def _end_with_parent() -> None:
-    while os.getppid() == int(os.environ[PARENT]):
-        time.sleep(0.5)
-    os._exit(1)
-
-
 @contextmanager
 def explaining_lost_peers() -> Iterator[None]:
     from mmtrain.backend import tf
 
     if PARENT in os.environ:
-        threading.Thread(target=_end_with_parent, daemon=True).start()
+        machine.end_with(int(os.environ[PARENT]))
     try:
         yield
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:

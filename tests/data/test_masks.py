@@ -111,5 +111,5 @@ def test_the_dubai_masks_give_six_colours_and_report_the_stray_one(project, shar
     columns = {"image": "*/images/*.jpg", "mask": "*/masks/*.png"}
     data = load(path=shared / "dubai_aerial", columns=columns, examples="patches", split={"validation": 0, "test": 0})
     classes = set(data.preprocessing.model.targets["mask"].classes)
-    assert classes == {"#3C1098", "#8429F6", "#6EC1E4", "#FEDD3A", "#E2A929", "155"}
-    assert "0 (306 pixels)" in capsys.readouterr().err
+    assert classes == {"#3C1098", "#8429F6", "#6EC1E4", "#FEDD3A", "#E2A929", "#9B9B9B"}
+    assert "#000000 (306 pixels)" in capsys.readouterr().err

@@ -74,6 +74,15 @@ def test_pooling_before_bias_and_relu_is_the_usual_block():
     assert_same(*(outputs_and_gradients(lambda m=model: m(x), model.trainable_weights) for model in (ours, theirs)))
 
 
+def test_a_folded_stride_is_the_plain_one():
+    image, x = keras.Input((8, 11, 3)), rng.normal(size=(5, 8, 11, 3)).astype("float32")
+    ours = keras.Model(image, convolution(image, 6, "none", "0", stride=4))
+    theirs = keras.Sequential([image, keras.layers.Conv2D(6, 4, 4, "same", activation="relu")])
+    theirs.set_weights([ours.get_weights()[0].reshape(4, 4, 3, 6), ours.get_weights()[1]])
+    found, expected = (outputs_and_gradients(lambda m=model: m(x), model.trainable_weights) for model in (ours, theirs))
+    assert_same([tf.reshape(a, b.shape) for a, b in zip(found, expected, strict=True)], expected)
+
+
 def test_fused_batch_norm_is_keras_batch_norm():
     x, found = tf.constant(rng.normal(2, 3, (4, 3, 3, 5)), tf.float32), []
     for layer in (BatchNorm(momentum=0.9), keras.layers.BatchNormalization(momentum=0.9)):

@@ -124,6 +124,7 @@ def test_errors_in_users_code_point_at_their_line(project, body, key, words):
     }
     with pytest.raises(mmtrain.UserError, match=f"(?s){words}"):
         mmtrain.train(config, NUMBERS)
+    assert len(list(Path("outputs").glob("*"))) == ("callbacks" in key), "only a run that trained leaves a folder"
 
 
 def test_datasets_have_known_shapes_and_a_new_order_each_pass(project):

@@ -55,8 +55,9 @@ def test_two_workers_match_one(on_loopback, job):
 
 
 def test_two_devices_match_one_even_with_a_batch_of_one_row(project):
-    job = ["data=text_pairs", "data.split.validation=0.49", "data.split.test=0.495", "train.batch_size=3", *EXACT]
-    assert read_json(mmtrain(*job, "hydra.run.dir=one") and "one/metrics.json")["rows"]["train"] % 3
+    job = ["data=text_pairs", "data.split.validation=0.49", "data.split.test=0.495", "train.batch_size=2", *EXACT]
+    mmtrain(*job, "hydra.run.dir=one")
+    assert read_json("one/metrics.json")["rows"]["train"] % 2
     subprocess.run([sys.executable, "-c", TWO_DEVICES, *job, "hydra.run.dir=two"], check=True)
     assert largest_difference("one", "two") < 1e-5
 

@@ -1,7 +1,7 @@
 """The `mask` type: a class for each pixel."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -37,8 +37,11 @@ def _span(value: Value) -> tuple[int, int]:
     return value if isinstance(value, tuple) else (value, value)
 
 
-def _value(code: int) -> int | str:
-    return f"#{code - COLOUR:06X}" if code >= COLOUR else code
+def _values(codes: Iterable[int]) -> dict[int, int | str]:
+    """Each code as a config writes it. Among colours, a grey is a colour too."""
+    if max(codes := list(codes), default=0) < COLOUR:
+        return {code: code for code in codes}
+    return {code: f"#{code - COLOUR if code >= COLOUR else code * 0x010101:06X}" for code in codes}
 
 
 class Mask(Classified):
@@ -105,7 +108,7 @@ class Mask(Classified):
         known = self._ids(distinct)
         stray = (known == IGNORED) & ~self._is_ignored(distinct)
         if counts[stray].sum() > codes.size / 2:
-            found = some(_value(int(code)) for code in distinct[stray])
+            found = some(_values(distinct[stray].tolist()).values())
             raise BadValue(f"most of its pixels ({found}) are in no class. List them in `classes` or `ignore`")
         ids = known[np.searchsorted(distinct, codes)]
         if self.size is None:
@@ -124,7 +127,8 @@ class Mask(Classified):
         fitted = self.but(classes=self.classes or self._find_classes(counted), by_index=self._reads_indices())
         codes, counts = np.array(list(counted), np.int64), np.array(list(counted.values()))
         ids = fitted._ids(codes)
-        self._report_strays({int(code): counted[code] for code in codes[ids == IGNORED]}, counts.sum())
+        written = _values(counted)
+        self._report_strays({written[code]: counted[code] for code in codes[ids == IGNORED]}, counts.sum())
         totals = {name: int(counts[ids == index].sum()) for index, name in enumerate(fitted.classes or {})}
         has_gaps = self.ignore is not None or self.fit == "pad" or bool((ids == IGNORED).any())
         return fitted.with_counts(totals).but(shape=self.size or (None, None), has_gaps=has_gaps)
@@ -135,16 +139,18 @@ class Mask(Classified):
         codes = [code for code, count in counts.items() if numbered or count >= RARE_SHARE * sum(counts.values())]
         key = f"data.targets.{self.name}"
         if len(codes) < 2:
-            raise UserError(f"{key}: the training masks hold only {some(map(_value, counts))}; they need two classes.")
+            raise UserError(
+                f"{key}: the training masks hold only {some(_values(counts).values())}; they need two classes."
+            )
         if len(counts) > limits.MASK_CLASSES or (not numbered and sum(code < COLOUR for code in counts) > MOST_SHADES):
             raise UserError(
                 f"{key}: the masks hold {len(counts):,} values, as JPEG or smoothed masks do. Say which mean what, "
                 "as in `classes: {background: [0, 127], object: [128, 255]}`."
             )
-        return {str(_value(code)): _value(code) for code in codes}
+        return {str(value): value for value in _values(codes).values()}
 
-    def _report_strays(self, strays: dict[int, int], pixels: int) -> None:
-        listed = some((f"{_value(code)} ({count:,} pixels)" for code, count in Counter(strays).most_common()), 10)
+    def _report_strays(self, strays: dict[int | str, int], pixels: int) -> None:
+        listed = some((f"{value} ({count:,} pixels)" for value, count in Counter(strays).most_common()), 10)
         advice = f"To count them, list them in data.targets.{self.name}.classes."
         if sum(strays.values()) > MOST_STRAY_SHARE * pixels:
             raise UserError(f"Much of the masks of {self.name} is in no class: {listed}. {advice} Else set `ignore`.")
