@@ -19,6 +19,9 @@ from mmtrain.errors import UserError
 DRAW, PLAN, EXAMPLE, AUGMENT = range(4)
 """Keeps the streams of random numbers apart."""
 SCORING_VALUES, SCORING_ROWS, SCORING_STEPS = 1 << 20, 512, 4096
+"""Small examples are scored in batches larger than training's, up to these."""
+MOST_SCORING_VALUES = 1 << 25
+"""Huge ones are scored in smaller batches, as training's next batches are in memory meanwhile."""
 
 
 @dataclass
@@ -78,6 +81,7 @@ class Batches:
     def for_scoring(self) -> Iterator[Batch]:
         """Every example once, in whatever order and batches are the quickest to score."""
         size = max(self.size, min(SCORING_ROWS, SCORING_VALUES // self.values_per_example))
+        size = max(1, min(size, MOST_SCORING_VALUES // self.values_per_example))
         if not self.examples.cuts and any(None in image.shape for image in self.loader.columns.images.values()):
             size = 1  # Whole images of any size.
         for numbers in plan.scoring_plan(len(self.drawn()), size, self._lengths(0), SCORING_STEPS):

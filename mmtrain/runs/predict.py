@@ -1,12 +1,14 @@
 """Predictions for new rows, as columns beside theirs."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mmtrain import terminal
+from mmtrain import machine, terminal
 from mmtrain.data.batches import Batch, Batches
 from mmtrain.data.columns.mask import Mask
 from mmtrain.data.examples.pairs import SIDES
@@ -43,7 +45,7 @@ def predict(run: "Run", rows: Rows, embeddings: bool, skip: bool, masks_to: Path
     if learned.model.masks:
         added = _masks(run, batches, masks_to)
     else:
-        outputs = _by_row(batches, run.predictor)
+        outputs = _by_row(run, batches, run.predictor)
         added = {
             key: cells for name, t in learned.model.targets.items() for key, cells in t.decode(outputs[name]).items()
         }
@@ -58,13 +60,25 @@ def _valid(batches: Batches) -> Iterator[Batch]:
             bars.advance(bar, len(batch.rows))
 
 
-def _by_row(batches: Batches, function: Callable[[Arrays], Arrays]) -> Arrays:
+def _outputs(batches: Batches, function: Callable[[Arrays], Arrays], threads: int) -> Iterator[tuple[Batch, Arrays]]:
+    """Each batch with its outputs, in order, `threads` of them being computed at once."""
+    running: deque[tuple[Batch, Future[Arrays]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for batch in _valid(batches):
+            running.append((batch, pool.submit(function, batch.inputs)))
+            if len(running) > threads:
+                done, outputs = running.popleft()
+                yield done, outputs.result()
+        yield from ((done, outputs.result()) for done, outputs in running)
+
+
+def _by_row(run: "Run", batches: Batches, function: Callable[[Arrays], Arrays]) -> Arrays:
     """The function's outputs for every row; the mean, where a row gives several examples."""
     counts, sums = np.zeros(len(batches.loader.parts)), {}
-    for batch in _valid(batches):
+    for batch, outputs in _outputs(batches, function, machine.cores() if run.config.small_matrices else 1):
         rows = batch.rows[batch.valid, 0]
         np.add.at(counts, rows, 1)
-        for name, output in function(batch.inputs).items():
+        for name, output in outputs.items():
             if name not in sums:
                 sums[name] = np.zeros((len(counts), *output.shape[1:]))
             np.add.at(sums[name], rows, output[batch.valid].astype(np.float64))
@@ -106,7 +120,7 @@ def _embeddings(run: "Run", batches: Batches, names: dict[str, str] | None = Non
                 found[name] = towers(inputs | {other: np.zeros_like(inputs[other])})[name]
         return found
 
-    found = _by_row(batches, embed)
+    found = _by_row(run, batches, embed)
     return {f"embedding_{names[name]}_{at}": cells for name in names for at, cells in enumerate(found[name].T.tolist())}
 
 
