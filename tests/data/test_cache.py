@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support import COMMAND, data_config, mmtrain, prepared, whole_split, write
 
+from mmtrain import machine
 from mmtrain.data import builder
 from mmtrain.data.cache import Cache, Shelf, checksum, digest
 
@@ -54,6 +55,19 @@ def test_a_changed_file_option_or_reader_misses(load):
     assert load(size=[4, 4])[1] == 20
     write(load.source, READER + "# changed")
     assert load()[1] == 20
+
+
+@pytest.mark.parametrize("row", np.random.default_rng(0).choice(20, 3, replace=False))
+def test_a_kill_while_filling_keeps_what_was_written(load, row):
+    dies = f"    if 'DIE' in os.environ and path.endswith('/{row}.npy'):\n        os.kill(os.getpid(), 9)\n"
+    write(load.source, "import os" + READER.replace("    return", dies + "    return"))
+    image = f"{{type: image, reader: {load.source.stem}.read, files: [file]}}"
+    data = f"source: {{type: table, path: a.csv}}\ninputs: {{file: {image}}}\ntargets: {{y: {{type: category}}}}"
+    write("conf/data/a.yaml", data)
+    mmtrain("data=a", "cache_dir=cache", env={"DIE": "1"}, status=-9)
+    started = len(Path("calls").read_text())
+    images, calls = load()
+    assert is_right(images) and 20 < started + calls <= 20 + machine.cores(), "only rows in the making are lost"
 
 
 def test_without_files_results_last_one_run(load):

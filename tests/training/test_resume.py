@@ -54,22 +54,26 @@ def test_extending_past_a_damaged_checkpoint_with_augmentation_and_batch_norm(pr
     assert "is finished" in mmtrain("resume", "run").stdout
 
 
-def test_a_full_disk_loses_nothing(project, demo_run):
+def train_on_a_disk(options):
+    """Train into a disk of its own, and copy what it holds afterwards to `run`."""
     if subprocess.run(["unshare", "-m", "true"]).returncode:
-        pytest.skip("needs a mount namespace for a small disk")
-    demo = demo_run("text_pairs", "siamese_bilstm")
-    script = 'mkdir disk; mount -t tmpfs -o size=6m none disk; "$@"; code=$?; cp -r disk/run run; exit $code'
+        pytest.skip("needs a mount namespace")
+    script = f'mkdir disk; mount -t tmpfs -o {options} none disk; "$@"; code=$?; cp -r disk/run run; exit $code'
     command = ["unshare", "-m", "sh", "-c", script, "sh", *COMMAND, *TEXT, "hydra.run.dir=disk/run"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_a_full_disk_loses_nothing(project, demo_run):
+    demo, done = demo_run("text_pairs", "siamese_bilstm"), train_on_a_disk("size=6m")
     assert done.returncode == 1 and "disk is full" in done.stderr and "resume" in done.stderr, done.stderr
     assert "from epoch" in mmtrain("resume", "run").stdout
     assert_same_run("run", demo)
 
 
-def test_a_folder_that_cannot_be_written_is_named(project):
-    write("file", "")
-    message = mmtrain("hydra.run.dir=file/run", status=1).stderr
-    assert "file/run" in message and "hydra.run.dir" in message and "Traceback" not in message
+def test_a_read_only_folder_is_named(project):
+    done = train_on_a_disk("ro")
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert all(words in done.stderr for words in ("disk/run", "Read-only", "hydra.run.dir"))
 
 
 def test_a_run_is_never_overwritten_or_trained_twice_at_once(project, demo_run):
