@@ -46,6 +46,10 @@ def suggest(name: object, valid: Iterable[object]) -> str:
     return f"Choose from: {some(names, 30)}."
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def some(items: Iterable[object], most: int = 5) -> str:
     """The first few items, and how many more there are."""
     listed = [str(item) for item in items]

@@ -31,6 +31,17 @@ def invalid(key: object, message: str) -> PydanticCustomError:
     return PydanticCustomError("mmtrain", "{message}", {"key": str(key), "message": message})
 
 
+def flattened(values: dict[str, Any], separator: str = ".") -> dict[str, Any]:
+    """Nested dicts as one, by the paths of their keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}{separator}{name}": each for name, each in flattened(value, separator).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
 def import_object(path: str) -> Any:
     """What a dotted path names. The working folder is importable."""
     if os.getcwd() not in sys.path:

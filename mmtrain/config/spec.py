@@ -100,6 +100,11 @@ def history_name(columns: Columns, target: str, metric: str) -> str:
     return metric if len(columns.targets) == 1 else f"{target}_{metric}"
 
 
+def is_error(metric: str) -> bool:
+    """Whether a metric's name says that lower is better."""
+    return any(word in metric for word in ("loss", "error", "mae", "mse"))
+
+
 class Config(Spec):
     """Everything that decides a run."""
 
@@ -156,7 +161,7 @@ class Config(Spec):
     def lower_is_better(self) -> bool:
         metric = next((self.monitor.split(f"{t}_", 1)[-1] for t in self.data.targets if f"{t}_" in self.monitor), None)
         name = (metric if metric and len(self.data.targets) > 1 else self.monitor).lower()
-        usual = "min" if any(word in name for word in ("loss", "error", "mae", "mse")) else "max"
+        usual = "min" if is_error(name) else "max"
         return (self.train.monitor_mode or usual) == "min"
 
     @property

@@ -46,6 +46,11 @@ class Ragged:
         return self.values[np.where(steps < lengths[:, None], self.starts[rows][:, None] + steps, -1)]
 
 
+def fits(shape: Sequence[int], wanted: Sequence[int | None]) -> bool:
+    """Whether `shape` is the `wanted` one, in which None stands for any length."""
+    return len(shape) == len(wanted) and all(want in (None, got) for want, got in zip(wanted, shape, strict=True))
+
+
 def pad_stack(arrays: Sequence[np.ndarray] | np.ndarray, dtype: str, fill: int = 0) -> np.ndarray:
     """One batch from arrays of one rank, each axis padded at its end to the longest."""
     if isinstance(arrays, np.ndarray):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mmtrain.data import plan
+from mmtrain.data.arrays import fits
 from mmtrain.data.augment import warp
 from mmtrain.data.examples.base import Encoded, Examples
 from mmtrain.data.loader import Arrays, Loader
@@ -110,9 +111,7 @@ class Batches:
         arrays = {name: column.collate(made[name]) for name, column in self.columns.all.items()}
         for name, column in self.columns.inputs.items() if self.examples.cuts else ():
             shape = arrays[name].shape[1:]
-            if len(shape) != len(column.shape) or any(
-                a not in (None, b) for a, b in zip(column.shape, shape, strict=True)
-            ):
+            if not fits(shape, column.shape):
                 raise UserError(
                     f"data.examples gives {name} the shape {shape} near {self.loader.parts.place(rows[0, 0])}, "
                     f"but gave {column.shape} on the rows that were sampled."

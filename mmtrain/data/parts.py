@@ -3,13 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
 from mmtrain import terminal
 from mmtrain.data.rows import Rows
-from mmtrain.errors import UserError
+from mmtrain.errors import UserError, counted
 
 SHOWN = 5
 
@@ -39,9 +38,6 @@ class Parts:
         part, index = self.locate(row)
         return self.files[part].place(index)
 
-    def cells(self, column: str, key: str) -> list[Any]:
-        return [cell for rows in self.files for cell in rows.cells(column, key)]
-
     def good(self, rows: np.ndarray) -> np.ndarray:
         return rows[~np.isin(rows, list(self.bad))] if self.bad else rows
 
@@ -62,5 +58,4 @@ class Parts:
     def enforce(self) -> None:
         """Raise if there are bad rows that may not be skipped."""
         if self.bad and not self.skip:
-            count = "1 bad row" if len(self.bad) == 1 else f"{len(self.bad):,} bad rows"
-            raise UserError(f"{count}:\n{self.summary()}\n{self.advice}")
+            raise UserError(f"{counted(len(self.bad), 'bad row')}:\n{self.summary()}\n{self.advice}")

@@ -10,6 +10,7 @@ from pydantic import Field, SerializeAsAny, field_validator
 from mmtrain.data.columns.base import Column, Input, Target
 from mmtrain.data.columns.image import Image
 from mmtrain.data.columns.mask import Mask
+from mmtrain.data.rows import Rows
 from mmtrain.spec import Name, Spec
 
 
@@ -41,6 +42,10 @@ class Columns(Spec):
     def key(self, name: str) -> str:
         """Where the config describes a column."""
         return f"data.{'inputs' if name in self.inputs else 'targets'}.{name}"
+
+    def are_in(self, rows: Rows) -> bool:
+        """Whether `rows` have every column that these are read from."""
+        return all(rows.find(source) for column in self.all.values() for source in column.sources)
 
     def map(self, change: Callable[[Any], Any]) -> "Columns":
         return Columns.model_construct(

@@ -41,9 +41,8 @@ def _given_batches(run: Run, path: str) -> Batches:
     rows, learned, examples = run.read(path), run.preprocessing, run.config.data.examples
     columns, facing = learned.rows.but(targets={}), learned.model.but(targets={})
     if examples.holds_out_classes:
-        is_paired = all(rows.find(source) for column in facing.inputs.values() for source in column.sources)
-        columns, examples = facing if is_paired else columns, EachRow()
-    elif examples.cuts and all(rows.find(source) for column in learned.rows.all.values() for source in column.sources):
+        columns, examples = facing if facing.are_in(rows) else columns, EachRow()
+    elif examples.cuts and learned.rows.are_in(rows):
         columns = learned.rows
     return run.batches(rows, columns, examples, facing, skip=True)
 

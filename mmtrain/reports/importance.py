@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmtrain.config.spec import is_error
 from mmtrain.data.batches import Batches
 from mmtrain.data.columns.base import Target
 from mmtrain.models.predictor import Predictor
 from mmtrain.reports.sample import batch_size, within
 
 MOST_EXAMPLES, MOST_INPUTS = 512, 100
-ERRORS = ("loss", "error", "mae", "mse")
-"""Metrics with these in their names are better when lower."""
 
 
 @dataclass
@@ -26,7 +25,7 @@ class Importance:
     @property
     def drops(self) -> dict[str, float]:
         """How much worse the score gets without each input, the largest first."""
-        sign = -1 if any(word in self.metric for word in ERRORS) else 1
+        sign = -1 if is_error(self.metric) else 1
         drops = {name: sign * (self.intact - score) + 0.0 for name, score in self.shuffled.items()}
         return dict(sorted(drops.items(), key=lambda item: -item[1]))
 

@@ -30,8 +30,7 @@ def predict(run: "Run", rows: Rows, embeddings: bool, skip: bool, masks_to: Path
     learned, examples = run.preprocessing, run.config.data.examples
     columns, facing = learned.rows.but(targets={}), learned.model.but(targets={})
     if examples.holds_out_classes:
-        is_paired = all(rows.find(source) for column in facing.inputs.values() for source in column.sources)
-        if embeddings and not is_paired:
+        if embeddings and not facing.are_in(rows):
             return _item_embeddings(run, rows, skip)
         columns, examples = facing, EachRow()
     if learned.model.masks:

@@ -134,7 +134,7 @@ class Run:
     def _pairs(self, rows: Rows, skip: bool) -> Batches:
         """A table of pairs as it stands; or pairs drawn from rows of any classes."""
         columns, facing = self.preprocessing.rows, self.preprocessing.model
-        if all(rows.find(source) for column in facing.all.values() for source in column.sources):
+        if facing.are_in(rows):
             return self.batches(rows, facing, EachRow(), facing, skip)
         (target,) = columns.targets.values()
         found = Loader(Parts([rows], skip=True), columns.but(inputs={}), None).class_names() or []

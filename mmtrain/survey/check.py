@@ -10,7 +10,7 @@ from mmtrain.data import builder
 from mmtrain.data.builder import Data
 from mmtrain.data.parts import Parts
 from mmtrain.data.split import SPLITS
-from mmtrain.errors import UserError, some
+from mmtrain.errors import UserError, counted, some
 from mmtrain.runs import prepare
 from mmtrain.survey import examples, overview
 from mmtrain.survey.census import Census
@@ -27,14 +27,10 @@ def check(config: Config, picture: Path, everything: bool) -> None:
         _list_duplicates(data, census.duplicates(), everything)
     finally:
         _list_bad_rows(parts)
-    bad = _count(len(parts.bad), "bad row")
+    bad = counted(len(parts.bad), "bad row")
     if parts.bad and config.data.on_bad_row == "stop":
         raise UserError(f"Training would stop on {bad}, listed above. {parts.advice}")
     terminal.say(f"\nReady to train, without {bad}." if parts.bad else "\nReady to train.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _lenient_data(config: Config) -> Data:
@@ -71,7 +67,7 @@ def _list_bad_rows(parts: Parts) -> None:
     """A traceback is shown once; the other rows that have it get its last line."""
     if not parts.bad:
         return
-    terminal.say(f"\n{_count(len(parts.bad), 'bad row')}:")
+    terminal.say(f"\n{counted(len(parts.bad), 'bad row')}:")
     seen = set()
     for line in parts.describe(sorted(parts.bad)):
         first, *rest = line.split("\n")
@@ -88,7 +84,7 @@ def _list_duplicates(data: Data, groups: list[list[int]], everything: bool) -> N
     def placed(row: int) -> str:
         return f"{data.loader.parts.place(row)} ({SPLITS[data.assigned[row]]})"
 
-    rows = _count(sum(map(len, groups)), "row")
+    rows = counted(sum(map(len, groups)), "row")
     terminal.say(f"\n{rows} are duplicated across splits, which flatters the scores. The inputs are the same in:")
     for group in groups if everything else groups[:DUPLICATES_SHOWN]:
         terminal.say(f"  {some(map(placed, group), len(group) if everything else 6)}")

@@ -8,6 +8,7 @@ from typing import Any
 
 from mmtrain import terminal
 from mmtrain.errors import UserError
+from mmtrain.spec import flattened
 from mmtrain.sweeps import results
 from mmtrain.sweeps.folder import SweepFolder
 from mmtrain.sweeps.ranking import canonical
@@ -43,16 +44,9 @@ def _entries_in(top: str) -> Iterator[Entry]:
             terminal.warn(f"{path} is left out, since it cannot be read: {error}")
 
 
-def _flat(node: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in node.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
-
-
 def _with_settings(entries: Sequence[Entry]) -> list[Entry]:
     """Each entry with the keys in which the configs differ. A block that only some have is named by its `type`."""
-    flats = [_flat(entry.config) for entry in entries]
+    flats = [flattened(entry.config) for entry in entries]
     keys = [
         key
         for key in dict.fromkeys(key for flat in flats for key in flat)

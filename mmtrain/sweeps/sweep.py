@@ -9,7 +9,7 @@ from types import FrameType
 
 from mmtrain import terminal
 from mmtrain.config.compose import Composer
-from mmtrain.errors import Interrupted, RunError
+from mmtrain.errors import Interrupted, RunError, counted
 from mmtrain.runs.folder import RunFolder
 from mmtrain.sweeps import changes, results
 from mmtrain.sweeps.folder import SweepFolder
@@ -62,12 +62,8 @@ def list_jobs(composer: Composer, overrides: Sequence[str]) -> int:
     else:
         lines = [[number, job.folder, job.label] for number, job in enumerate(jobs)]
         terminal.table(["job", "folder", "overrides"], lines)
-        terminal.say(f"\n{_count(len(jobs))}; every config is valid.")
+        terminal.say(f"\n{counted(len(jobs), 'job')}; every config is valid.")
     return 0
-
-
-def _count(jobs: int) -> str:
-    return f"{jobs:,} job{'s' * (jobs != 1)}"
 
 
 def _plan(planner: Planner) -> tuple[Search | None, list[JobRecord]]:
@@ -101,7 +97,9 @@ def _run(folder: SweepFolder) -> int:
         if entries := list(sweep_entries(folder, folder.read())):
             results.publish(entries, folder.shown, f"Sweep {folder.path.name}")
     if undone := sum(entry.status != "finished" for entry in entries):
-        raise RunError(f"{undone} of {_count(len(entries))} failed. Once the cause is mended: {folder.resume_command}")
+        raise RunError(
+            f"{undone} of {counted(len(entries), 'job')} failed. Once the cause is mended: {folder.resume_command}"
+        )
     return 0
 
 
@@ -113,7 +111,7 @@ def _run_grid(folder: SweepFolder, record: SweepRecord) -> None:
     with contextlib.closing(Launcher(record.launcher, len(record.jobs))) as launcher:
         numbers = _undone(folder, record)
         done = f", of which {len(record.jobs) - len(numbers)} finished earlier" * (len(numbers) < len(record.jobs))
-        announce(folder, f"Sweep {folder.shown}: {_count(len(record.jobs))}{done}; {launcher.width} at a time.")
+        announce(folder, f"Sweep {folder.shown}: {counted(len(record.jobs), 'job')}{done}; {launcher.width} at a time.")
         _launch(launcher, folder, record, numbers)
 
 
@@ -124,7 +122,8 @@ def _run_search(folder: SweepFolder, record: SweepRecord) -> None:
     each = len(search.repeats)
     with contextlib.closing(Launcher(record.launcher, spec.n_trials * each)) as launcher:
         announce(
-            folder, f"Search {folder.shown}: {spec.n_trials} trials of {_count(each)}; {launcher.width} at a time."
+            folder,
+            f"Search {folder.shown}: {spec.n_trials} trials of {counted(each, 'job')}; {launcher.width} at a time.",
         )
         _launch(launcher, folder, record, _undone(folder, record))
         while (left := spec.n_trials - len(record.jobs) // each) > 0:

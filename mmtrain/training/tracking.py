@@ -19,7 +19,7 @@ from mmtrain.config.spec import CallbackSpec, Config
 from mmtrain.errors import UserError, suggest, user_code
 from mmtrain.files import write_json
 from mmtrain.runs.folder import RunFolder
-from mmtrain.spec import import_object
+from mmtrain.spec import flattened, import_object
 from mmtrain.training import cluster
 
 Values = dict[str, Any]
@@ -97,7 +97,7 @@ class MLflow(Tracker):
         experiment_id = known.experiment_id if known else self.client.create_experiment(experiment)
         tags = {"mmtrain.folder": str(self.folder.path)}
         run_id = self.client.create_run(experiment_id, tags=tags, run_name=self.folder.path.name).info.run_id
-        settings = _flattened(config.model_dump(mode="json", exclude={"train": {"callbacks"}}))
+        settings = flattened(config.model_dump(mode="json", exclude={"train": {"callbacks"}}))
         self.client.log_batch(run_id, params=[Param(_key(key), str(value)[:6000]) for key, value in settings.items()])
         write_json(self.folder.path / "mlflow.json", {"run_id": run_id})
         return run_id
@@ -151,7 +151,7 @@ def log_scores(config: Config, path: Path) -> None:
     folder = RunFolder(path)
     for spec in (spec for spec in config.train.callbacks if spec.type in TRACKERS):
         metrics = folder.json("metrics.json")
-        scores = _flattened({split: metrics[split] for split in ("validation", "test") if split in metrics}, "/")
+        scores = flattened({split: metrics[split] for split in ("validation", "test") if split in metrics}, "/")
         _tracker(spec, config, folder).finish(scores, folder.record()["best_epoch"])
 
 
@@ -170,14 +170,6 @@ def _own(spec: CallbackSpec) -> keras.callbacks.Callback:
     if not isinstance(callback, keras.callbacks.Callback):
         raise UserError(f"train.callbacks: {spec.type} must give a keras.callbacks.Callback.")
     return callback
-
-
-def _flattened(values: Values, separator: str = ".") -> Values:
-    flat: Values = {}
-    for key, value in values.items():
-        inner = _flattened(value, separator) if isinstance(value, dict) else None
-        flat |= {key: value} if inner is None else {f"{key}{separator}{name}": each for name, each in inner.items()}
-    return flat
 
 
 def _key(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mmtrain.data.arrays import pad_stack
+from mmtrain.data.arrays import fits, pad_stack
 from mmtrain.data.normalize import Normalized
 from mmtrain.data.rows import numeric_array
 from mmtrain.errors import BadValue
@@ -52,9 +52,7 @@ class Array(Normalized):
     def encode(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         arrays = [value[..., None] if self.adds_axis else value for value in values]
         for array, value in zip(arrays, values, strict=True):
-            if array.ndim != len(self.shape) or any(
-                want not in (None, got) for want, got in zip(self.shape, array.shape, strict=True)
-            ):
+            if not fits(array.shape, self.shape):
                 trained = self.shape[:-1] if self.adds_axis else self.shape
                 raise BadValue(f"its shape is {value.shape}, but training's is {trained}. See the option `varying`")
         return arrays

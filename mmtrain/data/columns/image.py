@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
-from mmtrain.data.arrays import pad_stack
+from mmtrain.data.arrays import fits, pad_stack
 from mmtrain.data.augment import Augment
 from mmtrain.data.normalize import Normalized
 from mmtrain.data.rows import numeric_array
@@ -102,7 +102,7 @@ class Image(Normalized):
     def encode(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         images = [self._conformed(value) for value in values]
         for image in images:
-            if any(want not in (None, got) for want, got in zip(self.shape, image.shape, strict=True)):
+            if not fits(image.shape, self.shape):
                 advice = f"Set data.inputs.{self.name}.size" if image.shape[2] == self.shape[2] else "Set `bands`"
                 raise BadValue(f"its shape is {image.shape}, but training's is {self.shape}. {advice}, or mend it")
         return images
