@@ -1,4 +1,4 @@
-"""The embedding and BiLSTM that texts share. On a CPU it runs on TensorFlow's fused kernel."""
+"""The embedding and BiLSTM that texts share."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import Any
 
 from mmtrain.backend import keras, tf
 from mmtrain.models.layers import register
+from mmtrain.models.lstm import compiled_states, fused_states
 
 UNKNOWN, FLAG_SIZE = 1, 16
 _stock = ContextVar("stock", default=False)
@@ -24,31 +25,6 @@ def stock_layers() -> Iterator[None]:
 
 def _is_stock() -> bool:
     return _stock.get() or bool(tf.config.get_visible_devices("GPU"))
-
-
-@tf.custom_gradient
-def fused_lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
-    """All states of a time-major LSTM. `kernel` is Keras's kernel stacked on its recurrent kernel.
-
-    The gradient that TensorFlow registers for BlockLSTMV2 is that of V1, whose gates are in another order.
-    """
-    units = bias.shape[0] // 4
-    start, unused = tf.zeros([tf.shape(x)[1], units]), tf.zeros([units])
-    given = {"seq_len_max": tf.shape(x, tf.int64)[0], "x": x, "cs_prev": start, "h_prev": start, "w": kernel, "b": bias}
-    given |= {"wci": unused, "wcf": unused, "wco": unused, "use_peephole": False}
-    saved = tf.raw_ops.BlockLSTMV2(cell_clip=-1.0, **given)
-
-    def gradient(h_grad: tf.Tensor) -> Any:
-        found = tf.raw_ops.BlockLSTMGradV2(cs_grad=tf.zeros_like(h_grad), h_grad=h_grad, **saved._asdict(), **given)
-        return found.x_grad, found.w_grad, found.b_grad
-
-    return saved.h, gradient
-
-
-@tf.custom_gradient
-def spread(rows: tf.Tensor, places: tf.Tensor) -> Any:
-    """`tf.gather` from a small table, with its gradient summed at once, so that both directions do so side by side."""
-    return tf.gather(rows, places), lambda found: (tf.math.unsorted_segment_sum(found, places, tf.shape(rows)[0]), None)
 
 
 def whole_words(ids: tf.Tensor, words: int) -> tuple[tf.Tensor, tf.Tensor]:
@@ -80,6 +56,8 @@ class TextBiLSTM(keras.layers.Layer):
     ) -> None:
         super().__init__(**layer)
         self.words, self.spelled, self.units, self.pooling = words, spelled, units, pooling
+        self.batch_size = self.longest = 0
+        """Once told what training's batches are like, it trains on the compiled loops."""
         normal = keras.initializers.RandomNormal
         self.embedding = keras.layers.Embedding(words, embedding_size, normal(stddev=0.3), name="embedding")
         self.flags = keras.layers.Embedding(2, FLAG_SIZE, normal(stddev=0.5), name="flags") if overlap else None
@@ -100,7 +78,7 @@ class TextBiLSTM(keras.layers.Layer):
     def compute_output_shape(self, shapes: Any) -> Any:
         return [(shape[0], 2 * self.units) for shape in shapes]
 
-    def call(self, texts: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+    def call(self, texts: Sequence[tf.Tensor], training: bool = False) -> list[tf.Tensor]:
         widths = [tf.shape(text)[1] for text in texts]
         width = tf.reduce_max([1, *widths])
         ids = tf.concat([tf.pad(text, [[0, 0], [0, width - own]]) for text, own in zip(texts, widths, strict=True)], 0)
@@ -110,18 +88,30 @@ class TextBiLSTM(keras.layers.Layer):
             keys = tf.where(tf.equal(ids, UNKNOWN), 0, ids)
         lengths = tf.maximum(tf.reduce_sum(tf.minimum(ids, 1), 1), 1)  # An empty text is one padding token.
         width = tf.reduce_max(lengths)
-        ids = ids[:, :width]
-        tables, ids = [self.embedding.embeddings.value], tf.transpose(ids)
-        if not _is_stock():  # Each distinct word is then fetched, and later updated, once.
-            distinct, places = tf.unique(tf.reshape(ids, [-1]))
-            tables, ids = [tf.gather(tables[0], distinct)], tf.reshape(places, tf.shape(ids))
-        forth = [ids]
-        if self.flags is not None:
-            tables.append(tf.convert_to_tensor(self.flags.embeddings))
-            forth.append(tf.transpose(self._shared(keys[:, :width])))
-        back = [tf.reverse_sequence(steps, lengths, seq_axis=0, batch_axis=1) for steps in forth]
-        states = map(self._states, self.directions, [tables] * 2, (forth, back))
+        tokens = ids[:, :width] if self.flags is None else 2 * ids[:, :width] + self._shared(keys[:, :width])
+        states = self._states(tf.transpose(tokens), lengths, self.batch_size * len(texts) if training else 0)
         return tf.split(tf.concat([self._pooled(each, lengths) for each in states], 1), len(texts))
+
+    def _states(self, tokens: tf.Tensor, lengths: tf.Tensor, usual_size: int) -> Iterator[tf.Tensor]:
+        """Each direction's states for time-major tokens."""
+        if not _is_stock():  # Each distinct token is then fetched, projected and later updated once.
+            distinct, places = tf.unique(tf.reshape(tokens, [-1]))
+            tokens, table = tf.reshape(places, tf.shape(tokens)), self._embedded(distinct)
+        both = tokens, tf.reverse_sequence(tokens, lengths, seq_axis=0, batch_axis=1)
+        for direction, steps in zip(self.directions, both, strict=True):
+            if _is_stock():
+                yield tf.transpose(direction(self._embedded(tf.transpose(steps))), [1, 0, 2])
+            elif usual_size:
+                yield compiled_states(direction.cell, table, steps, usual_size, self.longest)
+            else:
+                yield fused_states(direction.cell, table, steps)
+
+    def _embedded(self, tokens: tf.Tensor) -> tf.Tensor:
+        """With flags, a token is twice its word's id, plus its flag."""
+        if self.flags is None:
+            return tf.gather(self.embedding.embeddings.value, tokens)
+        flags = tf.where(tf.equal(tokens % 2, 1)[..., None], self.flags.embeddings[1], self.flags.embeddings[0])
+        return tf.concat([tf.gather(self.embedding.embeddings.value, tokens // 2), flags], -1)
 
     def _shared(self, keys: tf.Tensor) -> tf.Tensor:
         """1 for each word that the other text of its pair has too."""
@@ -129,13 +119,6 @@ class TextBiLSTM(keras.layers.Layer):
         equal = tf.equal(left[:, :, None], right[:, None, :])
         shared = tf.concat([tf.reduce_any(equal, 2), tf.reduce_any(equal, 1)], 0)
         return tf.cast(shared & (keys > 0), tf.int32)
-
-    def _states(self, direction: keras.layers.LSTM, tables: Sequence[Any], steps: Sequence[tf.Tensor]) -> tf.Tensor:
-        x = tf.concat(list(map(tf.gather if _is_stock() else spread, tables, steps)), 2)
-        if _is_stock():
-            return tf.transpose(direction(tf.transpose(x, [1, 0, 2])), [1, 0, 2])
-        cell = direction.cell
-        return fused_lstm(x, tf.concat([cell.kernel, cell.recurrent_kernel], 0), tf.convert_to_tensor(cell.bias))
 
     def _pooled(self, states: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         if self.pooling == "final":

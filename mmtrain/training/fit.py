@@ -15,12 +15,16 @@ from mmtrain.config.spec import Config
 from mmtrain.data.builder import Data
 from mmtrain.errors import Diverged, Interrupted, UserError, user_code
 from mmtrain.models.predictor import Predictor
+from mmtrain.models.recurrent import TextBiLSTM
 from mmtrain.training.blocks import Blocks
 from mmtrain.training.callbacks import Display, Metrics, Supervisor
 from mmtrain.training.checkpoints import State
 from mmtrain.training.cluster import Cluster
 from mmtrain.training.optimizers import build_optimizer
 from mmtrain.training.step import block_function
+
+STEPS_WORTH_COMPILING = 50
+"""In an epoch. A shorter run would be over before compiling had paid."""
 
 
 class Fitter:
@@ -87,7 +91,11 @@ class Fitter:
         )
 
     def _prepare_layers(self) -> None:
+        lengths = self.data.loader.lengths
         for layer in self.model._flatten_layers():
+            if isinstance(layer, TextBiLSTM) and lengths is not None and self.blocks.steps >= STEPS_WORTH_COMPILING:
+                layer.batch_size = math.ceil(self.config.batch_size / self.cluster.replicas)
+                layer.longest = int(lengths.max())
             if isinstance(layer, keras.layers.BatchNormalization):
                 layer.synchronized = self.cluster.replicas > 1
                 # In a short epoch, a long memory would leave the statistics epochs behind the weights.

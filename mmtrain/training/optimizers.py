@@ -11,9 +11,6 @@ from mmtrain.spec import import_object
 
 def merged_rows(gradient: tf.IndexedSlices) -> tuple[tf.Tensor, tf.Tensor]:
     """The distinct rows of an embedding's gradient, and the sum for each."""
-    source = gradient.indices if tf.executing_eagerly() else gradient.indices.op
-    if getattr(source, "type", None) == "Reshape" and source.inputs[0].op.type == "Unique":
-        return gradient.indices, gradient.values  # They were gathered by distinct ids.
     rows, places = tf.unique(gradient.indices)
     return rows, tf.math.unsorted_segment_sum(gradient.values, places, tf.size(rows))
 

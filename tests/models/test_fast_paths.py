@@ -26,10 +26,9 @@ def assert_same(ours, theirs):
         np.testing.assert_allclose(a, b, atol=1e-5)
 
 
-def texts(count, width):
-    return (rng.integers(1, 30, (count, width)) * (np.arange(width) < rng.integers(1, width + 1, (count, 1)))).astype(
-        "int32"
-    )
+def texts(count, width, words=30):
+    lengths = rng.integers(1 if words < 100 else width, width + 1, (count, 1))
+    return rng.integers(1, words, (count, width), "int32") * (np.arange(width) < lengths)
 
 
 @pytest.mark.parametrize("pooling", ["final", "max"])
@@ -51,6 +50,27 @@ def test_the_fused_bilstm_is_keras_bidirectional_lstm(pooling):
     assert_same(outputs_and_gradients(lambda: tf.concat(ours(pair), 0), ours.trainable_weights), expected)
     with stock_layers():
         assert_same(outputs_and_gradients(lambda: tf.concat(ours(pair), 0), ours.trainable_weights), expected)
+
+
+@pytest.mark.parametrize(
+    ("count", "width", "words", "overlap"),
+    [(6, 9, 30, True), (1, 1, 30, False), (4, 70, 30, True), (6, 32, 5000, False), (9, 170, 30, False)],
+    ids=["usual", "one short pair", "long", "all words distinct", "past what was expected"],
+)
+def test_the_compiled_bilstm_is_the_stock_one(count, width, words, overlap):
+    layer, pair = TextBiLSTM(words, False, 12, 8, "max", overlap), [texts(count, width, words) for _ in range(2)]
+    layer(pair)
+    layer.batch_size, layer.longest = 6, 70
+
+    def trained():
+        return outputs_and_gradients(lambda: tf.concat(layer(pair, training=True), 0), layer.trainable_weights)
+
+    compiled = tf.function(trained, autograph=False).get_concrete_function()
+    assert "_XlaMustCompile" in str(compiled.graph.as_graph_def())
+    with stock_layers():
+        expected = trained()
+    kept = [at for at, each in enumerate(expected) if width > 1 or np.any(each)]  # One step has no recurrence.
+    assert_same(*([found[at] for at in kept] for found in (compiled(), expected)))
 
 
 def test_unknown_words_are_told_apart_by_their_spelling():
