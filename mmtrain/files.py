@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+PARTIAL = ".partial-"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which replaces `path` once it is whole and on the disk."""
-    temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}{path.suffix}")
+    temporary = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}{path.suffix}")
     try:
         yield temporary
         with temporary.open("rb+") as file:
@@ -20,6 +22,11 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    for leftover in folder.glob(f"{PARTIAL}*"):
+        leftover.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

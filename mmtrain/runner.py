@@ -58,8 +58,9 @@ def resume(path: str, overrides: Sequence[str] = (), rows: Rows | None = None) -
     config = _changed(folder, before, overrides)
     with folder.locked() if cluster.is_chief() else nullcontext():
         state = Checkpoints(folder).newest()
-        if config.train.epochs > before.train.epochs or config.train.patience != before.train.patience:
-            state.waited, state.stopped = 0 if state.stopped else state.waited, False
+        has_more = config.train.epochs > before.train.epochs or config.train.patience != before.train.patience
+        if is_renewed := state.stopped and has_more:
+            state.waited, state.stopped = 0, False
         is_over = state.stopped or state.epoch >= config.train.epochs
         if folder.record()["status"] == "finished" and (is_over or config == before) and folder.model.exists():
             terminal.say(
@@ -69,7 +70,7 @@ def resume(path: str, overrides: Sequence[str] = (), rows: Rows | None = None) -
         data = prepare.saved_data(folder, config, rows)
         if not cluster.is_chief():
             return _train(folder, config, data, state)
-        if state.variables:  # With its patience renewed, in case this process is the next to be killed.
+        if is_renewed:  # Workers read it from there, as does the next `resume` if this one is killed.
             (checkpoints := Checkpoints(folder)).save(state)
             checkpoints.wait()
         folder.update(status="running")

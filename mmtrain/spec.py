@@ -35,7 +35,7 @@ def flattened(values: dict[str, Any], separator: str = ".") -> dict[str, Any]:
     """Nested dicts as one, by the paths of their keys."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value:
             flat |= {f"{key}{separator}{name}": each for name, each in flattened(value, separator).items()}
         else:
             flat[key] = value

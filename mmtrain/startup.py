@@ -53,9 +53,12 @@ class _Hider:
 def import_lean() -> None:
     """Import TensorFlow and Keras without the packages that only users' own code would need them to see."""
     sys.meta_path.insert(0, hider := _Hider())
+    gc.disable()
     try:
         importlib.import_module("mmtrain.backend")
     finally:
+        gc.freeze()  # What the import made lives for good, so no collection need walk it.
+        gc.enable()
         sys.meta_path.remove(hider)
 
 

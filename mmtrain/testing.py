@@ -12,6 +12,7 @@ from mmtrain.config.spec import Config
 from mmtrain.data.builder import Data
 from mmtrain.files import write_text
 from mmtrain.runs import prepare
+from mmtrain.spec import flattened
 
 __all__ = ["UPDATE", "assert_golden", "assert_text", "snapshot"]
 
@@ -58,16 +59,8 @@ def _config(config: Config) -> Iterator[str]:
                 return "/".join([name, *Path(value).relative_to(place).parts])
         return value
 
-    for key, value in _flattened(config.model_dump(mode="json", exclude={"cache_dir"})):
+    for key, value in flattened(config.model_dump(mode="json", exclude={"cache_dir"})).items():
         yield f"{key}: {json.dumps(portable(value), ensure_ascii=False)}"
-
-
-def _flattened(node: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in node.items():
-        if isinstance(value, dict) and value:
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
 
 
 def _dataset(config: Config, data: Data) -> Iterator[str]:

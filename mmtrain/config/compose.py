@@ -27,6 +27,11 @@ from mmtrain.errors import UserError, suggest
 
 PRIMARY = "mmtrain"
 GROUPS = ("data", "model", "optimizer", "experiment")
+UNUSED_BY_US = {
+    "hydra.callbacks": "Name Keras callbacks in train.callbacks.",
+    "hydra.job.chdir": "Remove it: paths are relative to the working folder.",
+    "hydra.mode": "Remove it, and add -m for a sweep.",
+}
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,11 @@ class Composer:
         """The raw config with its `hydra` node. With `multirun`, swept keys keep their defaults."""
         mode = RunMode.MULTIRUN if multirun else RunMode.RUN
         with self.explained():
-            return self.loader.load_configuration(PRIMARY, self.for_hydra(overrides, multirun), mode, from_shell=False)
+            found = self.loader.load_configuration(PRIMARY, self.for_hydra(overrides, multirun), mode, from_shell=False)
+            for key, advice in UNUSED_BY_US.items():
+                if OmegaConf.select(found, key):
+                    raise UserError(f"{key}: mmtrain does not use this setting of Hydra's. {advice}")
+        return found
 
     def plain(self, composed: DictConfig) -> dict[str, Any]:
         """A composed config's resolved values, without the `hydra` node."""

@@ -1,6 +1,6 @@
 """The whole config, validated."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -95,14 +95,20 @@ class TrainSpec(Spec):
     """Whether to write `report.html`."""
 
 
-def history_name(columns: Columns, target: str, metric: str) -> str:
+def history_name(targets: Collection[str], target: str, metric: str) -> str:
     """A metric's column in `history.csv`, less its `val_`."""
-    return metric if len(columns.targets) == 1 else f"{target}_{metric}"
+    return metric if len(targets) == 1 else f"{target}_{metric}"
 
 
 def is_error(metric: str) -> bool:
     """Whether a metric's name says that lower is better."""
     return any(word in metric for word in ("loss", "error", "mae", "mse"))
+
+
+def is_lower_better(column: str, mode: str | None, targets: Collection[str]) -> bool:
+    """For a column of `history.csv`. The name of its target plays no part."""
+    metrics = (column.split(f"{name}_", 1)[-1] for name in targets if f"{name}_" in column and len(targets) > 1)
+    return mode == "min" if mode else is_error(next(metrics, column).lower())
 
 
 class Config(Spec):
@@ -142,8 +148,8 @@ class Config(Spec):
     def monitor_problem(self, columns: Columns) -> str | None:
         names, held_out = ["loss"], ["loss"]
         for name, target in columns.targets.items():
-            names += [history_name(columns, name, metric) for metric in target.metric_names()]
-            held_out += [history_name(columns, name, path.rpartition(".")[2]) for path in target.metrics]
+            names += [history_name(columns.targets, name, metric) for metric in target.metric_names()]
+            held_out += [history_name(columns.targets, name, path.rpartition(".")[2]) for path in target.metrics]
         names += [f"val_{name}" for name in dict.fromkeys([*names, *held_out]) if self.validates]
         if self.monitor not in names:
             return f"history.csv will have no column {self.monitor!r}. {suggest(self.monitor, names)}"
@@ -159,10 +165,7 @@ class Config(Spec):
 
     @property
     def lower_is_better(self) -> bool:
-        metric = next((self.monitor.split(f"{t}_", 1)[-1] for t in self.data.targets if f"{t}_" in self.monitor), None)
-        name = (metric if metric and len(self.data.targets) > 1 else self.monitor).lower()
-        usual = "min" if is_error(name) else "max"
-        return (self.train.monitor_mode or usual) == "min"
+        return is_lower_better(self.monitor, self.train.monitor_mode, self.data.targets)
 
     @property
     def batch_size(self) -> int:

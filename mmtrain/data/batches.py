@@ -13,6 +13,7 @@ from mmtrain.data.arrays import fits
 from mmtrain.data.augment import warp
 from mmtrain.data.examples.base import Encoded, Examples
 from mmtrain.data.loader import Arrays, Loader
+from mmtrain.data.parts import TooFewRows
 from mmtrain.data.schema import Columns
 from mmtrain.data.split import numbered
 from mmtrain.errors import UserError
@@ -104,7 +105,7 @@ class Batches:
     def _a_good_row(self) -> Arrays:
         if arrays := next(filter(None, self.loader.scan(self.rows)), None):
             return arrays
-        raise UserError(f"Every row is bad:\n{self.loader.parts.summary()}")
+        raise TooFewRows(self.loader.parts)
 
     def load(self, numbers: np.ndarray, epoch: int = 0) -> Batch:
         made, rows, valid = self.encoded(numbers, epoch)

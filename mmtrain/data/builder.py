@@ -14,7 +14,7 @@ from mmtrain.data.columns.base import Column, Input, Target
 from mmtrain.data.examples.base import Encoded
 from mmtrain.data.examples.rows import EachRow
 from mmtrain.data.loader import Loader
-from mmtrain.data.parts import Parts
+from mmtrain.data.parts import Parts, TooFewRows
 from mmtrain.data.rows import Rows, is_empty
 from mmtrain.data.schema import Columns, Preprocessing
 from mmtrain.data.spec import DataSpec
@@ -26,6 +26,7 @@ SAMPLE_ROWS, SAMPLE_BYTES = 1000, 512 << 20
 EAGER_ROWS, EAGER_BYTES = 30_000, 4 << 30
 """A set up to this size is decoded, and so checked, before training. A larger one streams."""
 SKIPPED = -1
+MORE_ROWS = "Add data, or change data.split."
 
 
 @dataclass
@@ -62,7 +63,7 @@ def read_rows(spec: DataSpec, columns: Columns, cache: Cache | None, rows: Rows 
 
 
 def build(spec: DataSpec, loader: Loader, shared: Sequence[Sequence[str]], inherited: Mapping[str, Column]) -> Data:
-    """Split the rows and fit the columns: each group in `shared` as one, and those in `inherited` not at all."""
+    """Split the rows and fit the columns: each group in `shared` as one. Inputs in `inherited` keep its state."""
     assigned = _assign(spec, loader)
     sample = _sample(spec, loader, assigned)
     fitted = _fit(loader, assigned, sample, shared, spec.examples.holds_out_classes)
@@ -79,8 +80,7 @@ def build(spec: DataSpec, loader: Loader, shared: Sequence[Sequence[str]], inher
         if len(data.rows(split)):
             data.batches(split, 1).drawn()
         elif split == "train" or getattr(spec.split, split):
-            why = f"\n{loader.parts.summary()}" if loader.parts.bad else ""
-            raise UserError(f"Too few good rows are left for the {split} split. Add data, or change data.split.{why}")
+            raise TooFewRows(loader.parts, f"Too few good rows are left for the {split} split. {MORE_ROWS}")
     return data
 
 
@@ -91,7 +91,7 @@ def _assign(spec: DataSpec, loader: Loader) -> np.ndarray:
         assigned[parts.starts[part] : parts.starts[part + 1]] = SPLITS.index(split)
     rows = parts.good(np.arange(parts.starts[1]))
     if not len(rows):
-        raise UserError(f"Every row is bad:\n{parts.summary()}")
+        raise TooFewRows(parts)
     classes = numbered(loader.class_names() or [0] * len(parts))[rows]
     groups = classes if by_class else rows
     if spec.split.group:
@@ -125,7 +125,7 @@ def _sample(spec: DataSpec, loader: Loader, assigned: np.ndarray) -> Sample:
                 break
     if not found:
         loader.parts.enforce()
-        raise UserError(f"No good row is left to train on. Add data, or change data.split.\n{loader.parts.summary()}")
+        raise TooFewRows(loader.parts, f"No good row is left to train on. {MORE_ROWS}")
     streams = bool(loader.stores) and (len(assigned) > EAGER_ROWS or size / len(found) * len(assigned) > EAGER_BYTES)
     return Sample(np.array(list(found)), list(found.values()), streams)
 

@@ -55,7 +55,7 @@ class Cells:
             return column.parse(arguments[0], self.rows.decimal)
         with user_code(f"the reader {column.reader}", BadValue):
             result = self.reader(*arguments)
-        return column.parse(os.fspath(result) if isinstance(result, Path) else result, ".")
+        return column.parse(os.fspath(result) if isinstance(result, Path) else result, "")
 
     def value(self, index: int, column: Column) -> Any:
         return self.parsed(self.arguments(index)[0], column)

@@ -136,7 +136,7 @@ def read_delimited(
     if quoting is None and '"' in text:
         reading = _choose_quoting(reading, name)
     rows = to_rows(reading.grid, name, base, header, reading.titles)
-    return replace(rows, decimal=decimal_mark(rows.columns, "," if reading.delimiter == ";" else "."))
+    return replace(rows, decimal=decimal_mark(rows.columns, reading.delimiter == ";"))
 
 
 def _first_lines(lines: list[str]) -> list[str]:

@@ -15,8 +15,16 @@ SAMPLE = 200
 """How many records show what a table looks like."""
 
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
-_COMMA_DECIMAL = re.compile(r"^ *[-+]?(?:\d*|\d{1,3}(?:[. \u00a0\u202f']\d{3})+),\d+(?:[eE][-+]?\d+)? *$", re.M)
-_POINT_DECIMAL = re.compile(r"^ *[-+]?(?:\d*|\d{1,3}(?:,\d{3})+)\.\d+(?:[eE][-+]?\d+)? *$", re.M)
+_COMMA_DECIMAL, _POINT_DECIMAL = (
+    re.compile(
+        rf"^ *[-+]?(?:(?:\d*|\d{{1,3}}(?:[{group} \u00a0\u202f']\d{{3}})+)[{mark}]\d+(?:[eE][-+]?\d+)?"
+        rf"|\d{{1,3}}(?:[{group}]\d{{3}}){{2,}}) *$",
+        re.M,
+    )
+    for mark, group in (",.", ".,")
+)
+"""Numbers that may show the mark: by having it, or by having the other between millions and thousands."""
+_WHOLE = re.compile(r"^ *[-+]?[1-9]\d{1,2} *$", re.M)
 _THOUSANDS = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.I)
 _GIVE_NAMES = "If the file has no header, list its columns in data.source.header."
@@ -164,13 +172,19 @@ def _counts_upwards(names: list[str]) -> bool:
     return len(steps) <= 1 and all(step > 0 for step in steps)
 
 
-def decimal_mark(columns: dict[str, list[Any]], when_unsure: str = ".") -> str:
-    """The mark in the columns of numbers. `1,234` shows nothing; if all are like that, it is `when_unsure`."""
+def decimal_mark(columns: dict[str, list[Any]], has_semicolons: bool = False) -> str:
+    """The mark that the columns of numbers show, if they do. `1,234` and `1.234` show none."""
     texts = ["\n".join(map(str, cells)) for cells in columns.values() if _mostly_numbers(cells)]
     text = "\n".join(texts)
-    if "," not in text or not _COMMA_DECIMAL.search(text) or _shows(_POINT_DECIMAL, text):
+    if "," not in text and not has_semicolons:
+        return ""
+    if _shows(_POINT_DECIMAL, text):
         return "."
-    return "," if _shows(_COMMA_DECIMAL, text) else when_unsure
+    if _shows(_COMMA_DECIMAL, text):
+        return ","
+    # Excel writes semicolons where the mark is a comma. And 950 beside 1.200 is no column of three decimals.
+    is_grouped = any(_POINT_DECIMAL.search(each) and _WHOLE.search(each) for each in texts)
+    return "," if has_semicolons and (is_grouped or _COMMA_DECIMAL.search(text)) else ""
 
 
 def _mostly_numbers(cells: list[Any]) -> bool:

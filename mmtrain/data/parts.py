@@ -13,6 +13,13 @@ from mmtrain.errors import UserError, counted
 SHOWN = 5
 
 
+class TooFewRows(UserError):
+    """Too few good rows are left, even where bad ones may be skipped."""
+
+    def __init__(self, parts: "Parts", message: str = "Every row is bad:") -> None:
+        super().__init__(f"{message}\n{parts.summary()}".rstrip())
+
+
 class Parts:
     """The main source's rows, then those of a validation or test file."""
 

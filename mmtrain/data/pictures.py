@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -31,6 +31,8 @@ def decode(file: BinaryIO, band_axis: BandAxis = None, at_least: tuple[int, int]
         orientation = _orientation(image)
         if image.format == "PNG" and (depth == 16 or image.mode in ("1", "L") and image.has_transparency_data):
             return _exact_png(file, orientation)
+        if image.format == "PPM" and image.mode == "RGB" and _is_deep(image):
+            return _exact_ppm(file)
         if at_least:
             height, width = upright_size(at_least, orientation)
             image.draft(None, (width, height))
@@ -68,6 +70,22 @@ def _exact_png(file: BinaryIO, orientation: int) -> Raster:
     file.seek(0)
     values = bands_last(imagecodecs.png_decode(file.read()), "last")
     return Raster(values, orientation, alpha="straight" if values.shape[2] in (2, 4) else None)
+
+
+def _is_deep(ppm: Any) -> bool:
+    """Whether its largest value, which Pillow keeps only where that is not 255, needs 16 bits."""
+    return ppm.tile[0].codec_name != "raw" and ppm.tile[0].args[-1] > 255
+
+
+def _exact_ppm(file: BinaryIO) -> Raster:
+    """Pillow cuts 16-bit colour to 8 bits here too."""
+    import cv2
+
+    file.seek(0)
+    values = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if values is None:
+        raise BadValue("it is cut short")
+    return Raster(values[..., ::-1])
 
 
 def _raster(image: Image.Image, orientation: int) -> Raster:

@@ -23,8 +23,8 @@ class Rows:
     places: Sequence[int] | Sequence[str]
     """For each row its number in `unit`s, or its own file."""
     unit: str = "line"
-    decimal: str = "."
-    """The decimal mark of numbers that are written as text."""
+    decimal: str = ""
+    """The decimal mark of numbers that are written as text. If none is known, a point is one and a comma is refused."""
     faults: dict[int, str] = field(default_factory=dict)
     """Rows that the source knows to be bad, by index, with the reason."""
 

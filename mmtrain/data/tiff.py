@@ -107,13 +107,14 @@ def _brightness(values: np.ndarray, page: Any) -> np.ndarray:
 def _alpha(values: np.ndarray, page: Any) -> Literal["straight", "premultiplied"] | None:
     """The kind of alpha that the last band holds.
 
-    Writers declare the fourth band of any array to be alpha, near infrared too. So past 8 bits the declaration counts
-    only if some pixel is fully opaque, which a measured band is not.
+    Writers declare the fourth band of any array to be alpha, near infrared too. So the declaration counts only if most
+    of the pixels that show are fully opaque or, in 8 bits, as opaque as any. Those of a measured band are not.
     """
     colour_bands = 3 if page.photometric == PHOTOMETRIC.RGB else 1
-    if values.shape[2] != colour_bands + 1 or len(page.extrasamples) != 1:
+    if values.shape[2] != colour_bands + 1 or len(page.extrasamples) != 1 or values.dtype not in (np.uint8, np.uint16):
         return None
-    if not (values.dtype == np.uint8 or values.dtype == np.uint16 and values[..., -1].max() == 2**16 - 1):
+    band = values[..., -1]
+    if 2 * np.count_nonzero(band == (band.max() if band.itemsize == 1 else 2**16 - 1)) < np.count_nonzero(band):
         return None
     if page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA:
         return "premultiplied"

@@ -8,6 +8,7 @@ from mmtrain.data.batches import Batches
 from mmtrain.data.examples.base import Encoded
 from mmtrain.data.examples.pairs import SIDES
 from mmtrain.data.examples.rows import EachRow
+from mmtrain.data.parts import TooFewRows
 from mmtrain.data.split import SPLITS
 from mmtrain.errors import UserError
 from mmtrain.runs import prepare
@@ -23,7 +24,7 @@ def sample(run: Run, path: str | None) -> list[Encoded]:
     numbers = np.random.default_rng(0).permutation(len(batches.drawn()))[:count]
     found = [batches.encoded(some)[0] for some in np.split(numbers, range(1, len(numbers), MOST_AT_ONCE)) if len(some)]
     if not found:
-        raise UserError(f"Every row is bad:\n{batches.loader.parts.summary()}")
+        raise TooFewRows(batches.loader.parts)
     return [each if set(run.preprocessing.model.inputs) <= set(each) else _paired(each) for each in found]
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from mmtrain.errors import UserError
 from mmtrain.export.samples import sample
 from mmtrain.export.verify import verify
+from mmtrain.files import PARTIAL
 from mmtrain.runs.run import Run
 
-PARTIAL = ".partial-"
 NEEDS = {"savedmodel": (), "onnx": ("tf2onnx", "onnxruntime")}
 
 

@@ -68,7 +68,7 @@ def _score_table(name: str, view: View | None, scores: dict[str, Scores]) -> dic
 
 def _curves(run: Run, targets: dict[str, Target], best_epoch: int) -> dict[str, str]:
     history, columns = run.history, run.preprocessing.model
-    main = [history_name(columns, name, target.metric_names()[0]) for name, target in targets.items()]
+    main = [history_name(columns.targets, name, target.metric_names()[0]) for name, target in targets.items()]
     charts: dict[str, str] = {}
     for key in dict.fromkeys(["loss", *main, run.config.monitor.removeprefix("val_"), "learning_rate"]):
         series = {

@@ -21,7 +21,7 @@ from mmtrain.data.builder import SKIPPED, Data
 from mmtrain.data.schema import Preprocessing
 from mmtrain.data.split import SPLITS
 from mmtrain.errors import UserError
-from mmtrain.files import atomic, read_json, write_json, write_text
+from mmtrain.files import atomic, read_json, remove_partial_files, write_json, write_text
 
 FORMAT = 1
 PACKAGES = ("mmtrain", "tensorflow", "keras", "numpy", "hydra-core", "tokenizers", "pillow")
@@ -30,6 +30,24 @@ FILES = ("config.yaml", "split.csv", "history.csv", "metrics.json", "model.keras
 
 def config_text(config: Config) -> str:
     return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True, default_flow_style=False)
+
+
+@contextmanager
+def writing_alone(lock: Path, shown: str, seconds: float = 0) -> Iterator[None]:
+    """Hold a folder's lock, and sweep away what a killed writer left half written beside it."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(lock).acquire(timeout=seconds)
+    except filelock.Timeout:
+        raise UserError(f"Another process is running {shown}. Wait for it to end, or stop it.") from None
+    with held:
+        remove_partial_files(lock.parent)
+        yield
+
+
+def refuse_newer(record: dict[str, Any], newest: int, shown: str) -> None:
+    if (version := record["format_version"]) > newest:
+        raise UserError(f"{shown} has format version {version}, but this mmtrain reads up to {newest}. Upgrade it.")
 
 
 class RunFolder:
@@ -68,14 +86,8 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.checkpoints.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.checkpoints / "lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise UserError(f"Another process is training {self.shown}. Wait for it to end, or stop it.") from None
-        with lock:
-            for leftover in [*self.path.glob(".partial-*"), *self.checkpoints.glob(".partial-*")]:
-                leftover.unlink()
+        with writing_alone(self.checkpoints / "lock", self.shown):
+            remove_partial_files(self.path)
             yield
 
     def begin(self, config: Config, data: Data) -> None:
@@ -108,12 +120,7 @@ class RunFolder:
         """The content of `run.json`."""
         if not self.holds_run():
             raise UserError(f"{self.shown} holds no run: it has no run.json. Name one run's folder, under outputs/.")
-        record = self.json("run.json")
-        if record["format_version"] > FORMAT:
-            raise UserError(
-                f"{self.shown} has format version {record['format_version']}, but this mmtrain reads up to {FORMAT}. "
-                "Upgrade mmtrain."
-            )
+        refuse_newer(record := self.json("run.json"), FORMAT, self.shown)
         return record
 
     def update(self, **changes: Any) -> None:

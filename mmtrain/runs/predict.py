@@ -13,6 +13,7 @@ from mmtrain.data.batches import Batch, Batches
 from mmtrain.data.columns.mask import Mask
 from mmtrain.data.examples.pairs import SIDES
 from mmtrain.data.examples.rows import EachRow
+from mmtrain.data.parts import TooFewRows
 from mmtrain.data.rows import Rows
 from mmtrain.errors import UserError
 from mmtrain.files import atomic
@@ -82,7 +83,7 @@ def _by_row(run: "Run", batches: Batches, function: Callable[[Arrays], Arrays]) 
                 sums[name] = np.zeros((len(counts), *output.shape[1:]))
             np.add.at(sums[name], rows, output[batch.valid].astype(np.float64))
     if not sums:
-        raise UserError(f"Every row is bad:\n{batches.loader.parts.summary()}")
+        raise TooFewRows(batches.loader.parts)
     return {name: total / np.maximum(counts, 1)[:, None] for name, total in sums.items()}
 
 

@@ -65,10 +65,9 @@ def saved_data(folder: RunFolder, config: Config, rows: Rows | None = None) -> D
     elsewhere = not is_here and os.path.isdir(record["working_folder"])
     with contextlib.chdir(record["working_folder"] if elsewhere else "."):
         loader = _read(config.but(data=config.data.but(on_bad_row="skip")), preprocessing.rows, rows)
-    changes = [f"it had {len(assigned):,} rows, and now has {len(loader.parts):,}"] * (
-        len(assigned) != len(loader.parts)
-    )
-    if not changes:
+    if len(assigned) != len(loader.parts):
+        changes = [f"it had {len(assigned):,} rows, and now has {len(loader.parts):,}"]
+    else:
         with startup.loading_meanwhile(config.names_code()):
             data = builder.encode(config.data, loader, assigned, preprocessing, record["streams"])
             saved = folder.fingerprint()

@@ -8,7 +8,7 @@ from mmtrain import terminal
 from mmtrain.config.spec import Config
 from mmtrain.data import builder
 from mmtrain.data.builder import Data
-from mmtrain.data.parts import Parts
+from mmtrain.data.parts import Parts, TooFewRows
 from mmtrain.data.split import SPLITS
 from mmtrain.errors import UserError, counted, some
 from mmtrain.runs import prepare
@@ -38,12 +38,11 @@ def _lenient_data(config: Config) -> Data:
     spec = config.data.but(on_bad_row="skip")
     try:
         return prepare.new_data(config.but(data=spec))
-    except UserError as error:
-        if "`mmtrain check` lists" in str(error):
-            loader = builder.read_rows(spec, config.model.row_columns(spec), config.cache())
-            for _ in loader.scan(np.arange(len(loader.parts))):
-                pass
-            _list_bad_rows(loader.parts)
+    except TooFewRows:
+        loader = builder.read_rows(spec, config.model.row_columns(spec), config.cache())
+        for _ in loader.scan(np.arange(len(loader.parts))):
+            pass
+        _list_bad_rows(loader.parts)
         raise
 
 

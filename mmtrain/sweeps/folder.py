@@ -1,16 +1,13 @@
 """A sweep's folder, and the files that each of its jobs adds to its run's."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from mmtrain.errors import UserError
 from mmtrain.files import read_json, write_json
-from mmtrain.runs.folder import RunFolder
+from mmtrain.runs.folder import RunFolder, refuse_newer, writing_alone
 from mmtrain.sweeps.record import FORMAT, JobRecord, SweepRecord
 
 LOCK_SECONDS = 2
@@ -68,26 +65,12 @@ class SweepFolder:
         if theirs := next(self.path.glob("leaderboard.*"), None):
             raise UserError(f"A sweep in {self.shown} would overwrite {theirs.name}. Set another hydra.sweep.dir.")
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(timeout=LOCK_SECONDS)
-        except filelock.Timeout:
-            raise UserError(f"Another process is running {self.shown}. Wait for it to end, or stop it.") from None
-        with lock:
-            for leftover in self.path.glob(".partial-*"):
-                leftover.unlink()
-            yield
+    def locked(self) -> AbstractContextManager[None]:
+        return writing_alone(self.path / ".lock", self.shown, LOCK_SECONDS)
 
     def read(self) -> SweepRecord:
         try:
-            saved = read_json(self.path / "sweep.json")
-            if saved["format_version"] > FORMAT:
-                raise UserError(
-                    f"{self.shown} has format version {saved['format_version']}, but this mmtrain reads up to "
-                    f"{FORMAT}. Upgrade mmtrain."
-                )
+            refuse_newer(saved := read_json(self.path / "sweep.json"), FORMAT, self.shown)
             return SweepRecord.restore(saved)
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{self.path / 'sweep.json'} is damaged. Restore it from a copy.") from None

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from mmtrain.config.spec import Config, TrainSpec
-from mmtrain.data.spec import DataSpec
+from mmtrain.config.spec import is_lower_better
 from mmtrain.sweeps.scores import Entry
 
 REPEATS = ("seed", "data.split.fold", "data.split.seed")
@@ -65,9 +64,7 @@ class Criterion:
 
 
 def _criterion_named(name: str, config: dict[str, Any], mode: str | None = None, why: str = "") -> Criterion:
-    data = DataSpec.model_construct(targets=config["data"]["targets"])
-    train = TrainSpec.model_construct(monitor=name, monitor_mode=mode)
-    return Criterion(name, Config.model_construct(data=data, train=train).lower_is_better, why)
+    return Criterion(name, is_lower_better(name, mode, config["data"]["targets"]), why)
 
 
 def criterion_for(entries: Sequence[Entry]) -> Criterion | None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mmtrain.config.spec import history_name
-from mmtrain.data.schema import Columns
 from mmtrain.runs.folder import RunFolder
 from mmtrain.sweeps.folder import JobFolder, SweepFolder
 from mmtrain.sweeps.record import SweepRecord
@@ -34,10 +33,9 @@ def read_scores(folder: RunFolder) -> dict[str, float]:
     for split, prefix in (("validation", "val_"), ("test", "test_")):
         if split in metrics:
             targets = {name: each for name, each in metrics[split].items() if name != "loss"}
-            columns = Columns.model_construct(targets=targets)
             scores[f"{prefix}loss"] = metrics[split]["loss"]
             for name, each in targets.items():
-                scores |= {prefix + history_name(columns, name, metric): value for metric, value in each.items()}
+                scores |= {prefix + history_name(targets, name, metric): value for metric, value in each.items()}
     return scores
 
 

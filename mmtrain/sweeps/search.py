@@ -60,8 +60,8 @@ class Search:
         try:
             jobs = self.planner.jobs(self._probes())
         except UserError as error:
-            if "fractional" in str(error):
-                error.add_note("For whole numbers, write int(interval(LOW,HIGH)) or range(LOW,END).")
+            if any(isinstance(getattr(each, "low", None), float) for each in self.space.values()):
+                error.add_note("An interval gives fractions. For whole numbers, write int(interval(LOW,HIGH)).")
             raise
         if len({ranking.task_of(job.config, ".") for job in jobs}) > 1:
             raise UserError("A search cannot vary the rows or the targets that score it. Run one search for each.")

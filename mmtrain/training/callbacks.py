@@ -32,16 +32,16 @@ class Metrics(keras.callbacks.Callback):
         self.state, self.predictor, self.validation, self.cluster = state, predictor, validation, cluster
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        state, columns, start = self.state, self.predictor.columns, time.perf_counter()
-        tallies = zip(columns.targets.items(), state.tallies, strict=True)
+        state, targets, start = self.state, self.predictor.columns.targets, time.perf_counter()
+        tallies = zip(targets.items(), state.tallies, strict=True)
         trained = {name: target.score(np.concatenate(each)) for (name, target), each in tallies}
         found: dict[str, Logs] = {"": {"loss": state.loss / state.examples, **trained}}
         if self.validation:
             found["val_"] = score(self.predictor, self.validation.for_scoring()).metrics
         scores = {f"{prefix}loss": metrics["loss"] for prefix, metrics in found.items()}
         for prefix, metrics in found.items():
-            for name in columns.targets:
-                scores |= {prefix + history_name(columns, name, key): value for key, value in metrics[name].items()}
+            for name in targets:
+                scores |= {prefix + history_name(targets, name, key): value for key, value in metrics[name].items()}
         logs.update(zip(scores, self.cluster.chiefs(list(scores.values())), strict=True))
         logs["learning_rate"] = _rate(self.model)
         state.seconds += time.perf_counter() - start
@@ -106,9 +106,9 @@ class Display(keras.callbacks.Callback):
         self.bars.update(self.bar, completed=self.state.step, description=label)
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        line, columns = self.state.history[-1], self.config.data.examples.model_columns(self.config.data)
+        line, targets = self.state.history[-1], self.config.data.examples.model_columns(self.config.data).targets
         prefix = "val_" if self.config.validates else ""
-        main = [prefix + history_name(columns, name, each.metric_names()[0]) for name, each in columns.targets.items()]
+        main = [prefix + history_name(targets, name, each.metric_names()[0]) for name, each in targets.items()]
         shown = [name for name in dict.fromkeys(["loss", "val_loss", *main, self.config.monitor]) if name in line]
         scores = "  ".join(f"{name} {line[name]:.4f}" for name in shown)
         best = "  best" if self.config.validates and not self.state.waited else ""

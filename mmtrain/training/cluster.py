@@ -45,6 +45,19 @@ class Cluster:
         each = self.replicas // self.workers
         return range(self.worker * each, (self.worker + 1) * each)
 
+    def joined(self, rows: np.ndarray) -> np.ndarray:
+        """The rows of all workers, on every worker."""
+        if self.workers == 1:
+            return rows
+        from mmtrain.backend import tf
+
+        def part(context: Any) -> Any:
+            is_first = context.replica_id_in_sync_group == self.own_replicas[0]
+            return tf.constant((rows if is_first else rows[:0]).astype(np.float64))
+
+        parts = self.strategy.experimental_distribute_values_from_function(part)
+        return self.strategy.gather(parts, axis=0).numpy().astype(rows.dtype)
+
     def chiefs(self, values: list[float]) -> list[float]:
         """The chief's values, on every worker, so that all make the same decisions."""
         if self.workers == 1:

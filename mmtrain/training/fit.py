@@ -13,9 +13,10 @@ import numpy as np
 from mmtrain.backend import keras
 from mmtrain.config.spec import Config
 from mmtrain.data.builder import Data
-from mmtrain.errors import Diverged, Interrupted, UserError, user_code
+from mmtrain.errors import Diverged, Interrupted, UserError
 from mmtrain.models.predictor import Predictor
 from mmtrain.models.recurrent import TextBiLSTM
+from mmtrain.training import hooks
 from mmtrain.training.blocks import Blocks
 from mmtrain.training.callbacks import Display, Metrics, Supervisor
 from mmtrain.training.checkpoints import State
@@ -57,7 +58,7 @@ class Fitter:
         if state.epoch < config.train.epochs and not state.stopped:
             batches = self.data.batches("train", config.batch_size, config.seed)
             self.blocks = Blocks(
-                batches, self.cluster, (state.epoch, state.step), any(map(_watches_batches, callbacks))
+                batches, self.cluster, (state.epoch, state.step), any(map(hooks.watches_batches, callbacks))
             )
             self._prepare_layers()
             columns, specs = batches.columns, self.blocks.specs()
@@ -68,10 +69,9 @@ class Fitter:
                 keras.callbacks.LambdaCallback(on_epoch_begin=self._begin_epoch),
                 Metrics(state, predictor, validation, self.cluster),
             ]
+            theirs = [hooks.guarded(each, self._is_past) for each in callbacks]
             with self._stopping_cleanly(), display.bars:
-                self._keras_fit(
-                    [*first, *map(_blaming, callbacks), Supervisor(state, config, self._checkpoint), display]
-                )
+                self._keras_fit([*first, *theirs, Supervisor(state, config, self._checkpoint), display])
         if state.best:
             self.model.set_weights(state.best)
 
@@ -109,6 +109,10 @@ class Fitter:
     def _begin_epoch(self, *_: Any) -> None:
         self.block, self.ticked_at = 0, time.perf_counter()
 
+    def _is_past(self, block: int) -> bool:
+        """Keras counts a resumed epoch's blocks from 0, also those that were trained before."""
+        return not self.blocks.span(self.state.epoch, block)
+
     def _train_function(self, iterator: Iterator[Any]) -> dict[str, float]:
         state, steps = self.state, self.blocks.span(self.state.epoch, self.block)
         self.block += 1
@@ -128,7 +132,8 @@ class Fitter:
         state, valid, targets = self.state, block["valid"].numpy(), self.blocks.batches.columns.targets
         state.tallies = state.tallies or [[] for _ in targets]
         for tallies, (name, target) in zip(state.tallies, targets.items(), strict=True):
-            tallies.append(target.tally(block["examples"][1][name].numpy(), outputs[name].numpy())[valid])
+            own = target.tally(block["examples"][1][name].numpy(), outputs[name].numpy())[valid]
+            tallies.append(self.cluster.joined(own))
         state.loss += loss
         state.examples += float(block["sizes"].numpy().sum())
         state.seconds += (now := time.perf_counter()) - self.ticked_at
@@ -165,20 +170,3 @@ class Fitter:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
-
-
-def _blaming(callback: keras.callbacks.Callback) -> keras.callbacks.Callback:
-    """The callback, with errors in its hooks shown at the user's own line."""
-    for hook in (name for name in vars(keras.callbacks.Callback) if name.startswith("on_")):
-        if _overrides(callback, hook):
-            setattr(callback, hook, user_code(f"The callback {type(callback).__name__}")(getattr(callback, hook)))
-    return callback
-
-
-def _overrides(callback: keras.callbacks.Callback, hook: str) -> bool:
-    return getattr(getattr(callback, hook), "__func__", None) is not getattr(keras.callbacks.Callback, hook)
-
-
-def _watches_batches(callback: keras.callbacks.Callback) -> bool:
-    hooks = ("on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end")
-    return any(_overrides(callback, hook) for hook in hooks)

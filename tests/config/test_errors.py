@@ -38,6 +38,8 @@ def config(*overrides):
         ("train.monitor=val_loss data.split.validation=0", ["train.monitor:"]),
         ("data=text_pairs model=dual_cnn", ["image + image", "first (text)"]),
         ("model=unet", ["mask"]),
+        ("+hydra.callbacks.mine._target_=a.B", ["hydra.callbacks:", "train.callbacks"]),
+        ("hydra.job.chdir=true", ["hydra.job.chdir:"]),
         ("data=masks model=cnn", ["model=unet"]),
         ("data.split.test=0.9", ["no rows to train on"]),
         ("data.split.fold=2", ["data.split.fold:"]),

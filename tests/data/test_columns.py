@@ -93,7 +93,10 @@ def test_large_numbers_keep_their_differences():
     assert len(set(batch(fitted(Input, stamps, type="number"), stamps).ravel())) == 4
 
 
-@pytest.mark.parametrize(("cell", "decimal"), [("1,5", "."), ("1.234", ","), ("inf", "."), ("12 kg", ".")])
+@pytest.mark.parametrize(
+    ("cell", "decimal"),
+    [("1,5", "."), ("1.5", ","), ("1,234", ""), ("12,34,5", "."), ("inf", "."), ("12 kg", "."), ("$5", ".")],
+)
 def test_a_doubtful_number_is_a_bad_value(cell, decimal):
     with pytest.raises(BadValue):
         Input.model_validate("number").parse(cell, decimal)
@@ -156,6 +159,14 @@ def test_decimal_commas_give_the_clean_files_numbers(project):
     a, b = (prepared(data_config({"x": "number"}, {"y": "category"}), name) for name in ("a.csv", "b.csv"))
     assert a.preprocessing.saved() == b.preprocessing.saved()
     np.testing.assert_array_equal(whole_split(a).inputs["x"], whole_split(b).inputs["x"])
+
+
+@pytest.mark.parametrize("marks", [",.", ".,", " ,", "\u00a0,", "'."])
+def test_thousands_as_spreadsheets_save_them_give_the_clean_files_numbers(project, marks):
+    numbers = [950, 1200, -12500.25, 2_500_000, 0.5] * 4
+    texts = [f"{number:,}".translate(str.maketrans(",.", marks)) for number in numbers]
+    write("a.csv", "x,y\n" + "".join(f'"{text}",{n % 2}\n' for n, text in enumerate(texts)))
+    assert prepared(data_config({"x": "number"}, {"y": "category"}), "a.csv").loader.values["x"] == numbers
 
 
 def test_the_limits_on_text_and_classes():

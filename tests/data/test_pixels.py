@@ -147,6 +147,19 @@ def test_16_bit_pgm(tmp_path):
     assert (image.dtype, image.ravel().tolist()) == (np.uint16, [258, 65535])
 
 
+def test_16_bit_colour_ppm(tmp_path):
+    (tmp_path / "a.ppm").write_bytes(b"P6 1 1 65535\n\x01\x02\x00\x03\xff\xff")
+    assert read_image(tmp_path / "a.ppm").tolist() == [[[258, 3, 65535]]]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_an_infrared_band_that_the_writer_called_alpha_is_kept(tmp_path, dtype):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (16, 16, 4), dtype, endpoint=True)
+    pixels[0, :, 3] = np.iinfo(dtype).max
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", extrasamples=["unassalpha"])
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), pixels)
+
+
 def test_masks_are_never_composited(tmp_path):
     image = Image.frombytes("P", (2, 1), b"\0\1")
     image.putpalette([1, 2, 3, 4, 5, 6])

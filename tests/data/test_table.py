@@ -91,7 +91,7 @@ def test_csv_spectrum(shared):
 )
 def test_layouts_give_the_clean_table(read, content):
     rows = read(content)
-    assert (rows.columns, rows.faults, rows.decimal) == (CLEAN, {}, ".")
+    assert (rows.columns, rows.faults, rows.decimal) == (CLEAN, {}, "")
 
 
 def test_names_of_column_groups_are_not_the_header(read):
@@ -130,7 +130,10 @@ def test_one_column(read, lines):
         ("a\tb\n1.234,5\tx\n", ","),
         ("a;b\n1,234;x\n", ","),
         ("a;b\n1.5;x, y\n", "."),
-        ('a,b\n"1,234",x\n', "."),
+        ('a,b\n"1,234",x\n', ""),
+        ('a,b\n"1,234",x\n"2,500,000",y\n', "."),
+        ("a;b\n1.200;x\n950;y\n", ","),
+        ("a;b\n1.200;x\n9.500;y\n", ""),
         ("a\tb\n1,2\t0.5\n", "."),
     ],
 )

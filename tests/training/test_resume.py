@@ -1,6 +1,7 @@
 """A run that is stopped in any way ends, once resumed, as an unbroken one does."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -41,8 +42,22 @@ def test_kill_9_then_sigterm_then_ctrl_c_in_mid_epoch(project, demo_run):
         done = mmtrain("resume", "run", "train.checkpoint_seconds=999", env=stop, status=128 + number)
         assert "mmtrain resume run" in done.stderr and "Traceback" not in done.stderr
     assert read_json("run/run.json")["status"] == "interrupted"
-    assert "from epoch 4" in mmtrain("resume", "run", "train.callbacks=[]").stdout
+    last = mmtrain("resume", "run", "train.callbacks=[]").stdout  # The kill may come before step 45 is on the disk.
+    assert re.search("from epoch 4, step 2[67]", last), "a callback counted steps that were passed over"
     assert_same_run("run", demo_run("text_pairs", "siamese_bilstm"))
+
+
+def test_the_compiled_bilstm_resumes_exactly_and_scores_as_the_fused_one(project, monkeypatch):
+    write("stopper.py", STOPPER)
+    job = [*TEXT, "train.epochs=2", "train.batch_size=16", "train.report=false"]
+    mmtrain(*job, "train.callbacks=[stopper.Stop]", "hydra.run.dir=run", env={"STEP": "80", "SIGNAL": "15"}, status=143)
+    mmtrain("resume", "run", "train.callbacks=[]")
+    mmtrain(*job, "hydra.run.dir=unbroken")
+    assert_same_run("run", "unbroken")
+    monkeypatch.setattr("mmtrain.training.fit.STEPS_WORTH_COMPILING", 10**9)
+    fused = library.train(job)
+    assert largest_difference("run", fused.path) > 0, "the two took one path"
+    assert read_json("run/metrics.json")["test"]["loss"] == pytest.approx(fused.metrics["test"]["loss"], abs=0.02)
 
 
 def test_extending_past_a_damaged_checkpoint_with_augmentation_and_batch_norm(project, demo_run):

@@ -96,11 +96,11 @@ def test_an_epoch_that_is_repeated_is_logged_once(tracked):
 
 
 def test_trackers_leave_steps_in_blocks_and_only_the_chief_has_them(tracked, monkeypatch):
-    from mmtrain.training.fit import _watches_batches
+    from mmtrain.training.hooks import watches_batches
     from mmtrain.training.tracking import build_callbacks
 
     config = config_with(tracked, "tensorboard", "mlflow", "keras.callbacks.History")
-    assert [_watches_batches(each) for each in build_callbacks(config, tracked)] == [False] * 3
+    assert [watches_batches(each) for each in build_callbacks(config, tracked)] == [False] * 3
     monkeypatch.setenv("TF_CONFIG", json.dumps({"task": {"type": "worker", "index": 1}}))
     assert [type(each).__name__ for each in build_callbacks(config, tracked)] == ["History"]
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support import COMMAND, largest_difference, mmtrain, read_json, write
+from support import COMMAND, largest_difference, mmtrain, read_json, scores_by_epoch, write
 
 EXACT = ["model.dropout=0", "train.epochs=1", "train.report=false"]
 TWO_DEVICES = """
@@ -15,6 +15,13 @@ tf.config.set_logical_device_configuration(cpu, [device, device])
 import mmtrain
 mmtrain.train(sys.argv[1:])
 assert mmtrain.training.cluster.join().replicas == 2
+"""
+SMOOTH = """
+from keras import Sequential, layers
+from mmtrain.models.layers import BatchNorm
+def tower(column):
+    convolution = layers.Conv2D(8, 4, 2, use_bias=False)
+    return Sequential([convolution, BatchNorm(), layers.Activation("silu"), layers.Flatten()])
 """
 DIES = """
 import json, os, keras
@@ -43,15 +50,20 @@ def on_loopback(project):
     "job",
     [
         "data=text_pairs model=siamese_bilstm train.batch_size=31 optimizer.clip_norm=0.5",
+        "data=text_pairs model=siamese_bilstm train.batch_size=17",
         "data=images model=dual_cnn model.towers.image.norm=none train.batch_size=31",
-        # Over many steps, rounding can tip a ReLU after batch norm and the runs drift apart; so this takes two.
+        # With batch norm, rounding soon tips a ReLU or a max-pool, as it does with another number of threads. So the
+        # usual tower takes two steps, and one with no such corners takes the whole epoch.
+        "data=images model=dual_cnn model.towers.image.type=smooth.tower model.hidden=[] train.batch_size=31",
         "data=images model=dual_cnn optimizer=sgd data.split.validation=0.45 data.split.test=0.5 train.batch_size=31",
     ],
 )
 def test_two_workers_match_one(on_loopback, job):
+    write("smooth.py", SMOOTH)
     mmtrain(*job.split(), *EXACT, "hydra.run.dir=one")
     on_loopback(*job.split(), *EXACT, "hydra.run.dir=two", "train.workers=2")
     assert largest_difference("one", "two") < 1e-5
+    assert scores_by_epoch("one")[0]["accuracy"] == scores_by_epoch("two")[0]["accuracy"]
 
 
 def test_two_devices_match_one_even_with_a_batch_of_one_row(project):

@@ -1,6 +1,8 @@
 """The `number` type."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -15,6 +17,24 @@ from mmtrain.spec import learned
 
 MISSING = frozenset({"na", "n/a", "#n/a", "nan", "none", "null", "?"})
 WORDS = {"true": 1.0, "false": 0.0}
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '\u00a0\u202f\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+SWAPPED = str.maketrans(",.", ".,")
+
+
+def _plain(text: str, decimal: str) -> str:
+    """A number as Python writes it: with a point, and nothing between its thousands."""
+    grouped = GROUPED.fullmatch(text)
+    if grouped and grouped[1] not in (decimal or ".,"):
+        text = text.replace(grouped[1], "")
+    return text.translate(SWAPPED) if decimal == "," else text
+
+
+def _cause(text: str, decimal: str) -> str:
+    if sign := next((each for each in text if each == "%" or unicodedata.category(each) == "Sc"), None):
+        return f", as {sign} may change its scale. Format the column as plain numbers, or convert it in a `reader`"
+    if re.fullmatch(r"[-+\d\s.,]*[.,][\d\s]*", text):
+        return f" with the decimal mark {decimal!r}" * bool(decimal) + ". Set data.source.decimal to '.' or ','"
+    return ""
 
 
 def parse_number(cell: Any, decimal: str) -> float:
@@ -25,16 +45,13 @@ def parse_number(cell: Any, decimal: str) -> float:
         text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
         if text in MISSING or text in WORDS:
             return WORDS.get(text, math.nan)
-        if decimal != "." and "." in text:
-            raise BadValue(f"{cell!r} has a point, but this table's decimal mark is {decimal!r} (data.source.decimal)")
-        value: Any = text.replace(decimal, ".")
+        value: Any = _plain(text, decimal)
     else:
         value = cell
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
-        hint = ". If the comma is a decimal mark, set data.source.decimal" if "," in str(cell) else ""
-        raise BadValue(f"{cell!r} is not a number{hint}") from None
+        raise BadValue(f"{cell!r} is not a number{_cause(str(cell), decimal)}") from None
     if abs(number) > np.finfo(np.float32).max.item():
         raise BadValue(f"{cell!r} is too large for a model's numbers")
     return number
