@@ -13,12 +13,19 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import inputs
 from harness import CONF, MMTRAIN, environment, timed
 
+from mmtrain.data.cache import RECORD
+
 JOBS = {
-    "cache filling": ("run", "data=flowers model=cnn data.inputs.image.size=[32,32] train.epochs=1"),
+    "cache filling": (
+        "run",
+        "data=flowers model=cnn data.source.path=files2000 data.inputs.image.size=[16,16] train.epochs=1",
+    ),
     "training": ("run", "data=text_pairs train.epochs=25 train.checkpoint_seconds=0"),
     "sweep": ("sweep", "-m data=text_pairs seed=0,1 train.epochs=8"),
 }
@@ -38,10 +45,15 @@ def command(kind: str, overrides: str, target: Path) -> list[str]:
     return [*MMTRAIN, *CONF, *overrides.split(), f"hydra.{kind}.dir={target}"]
 
 
+def cached_rows(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.glob("cache/mmtrain/rows/*/*.index")) // RECORD.itemsize
+
+
 def trial(name: str, kills: int, rng: random.Random, folder: Path) -> None:
     kind, overrides = JOBS[name]
     seconds = timed(command(kind, overrides, folder / "unbroken"), folder).seconds
     expected, target, done, finished = outcome(folder / "unbroken"), folder / "broken", 0, 0
+    rows = cached_rows(folder)
     assert expected
     while done < kills:
         shutil.rmtree(target, ignore_errors=True)
@@ -49,12 +61,16 @@ def trial(name: str, kills: int, rng: random.Random, folder: Path) -> None:
         for _ in range(min(3, kills - done)):
             quiet = {"stdout": subprocess.DEVNULL, "start_new_session": True}
             process = subprocess.Popen(command(kind, overrides, target), cwd=folder, env=environment(folder), **quiet)
-            moment = rng.uniform(0.5, 2) if name == "cache filling" else rng.uniform(0.3, 0.9) * seconds
+            wanted = cached_rows(folder) + rng.uniform(0.01, 0.25) * rows
+            while rows and cached_rows(folder) < wanted and process.poll() is None:
+                time.sleep(0.005)
+            moment = 0 if rows else rng.uniform(0.3, 0.9) * seconds
             with contextlib.suppress(subprocess.TimeoutExpired):
                 assert process.wait(moment) == 0
                 break
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+            assert not rows or 0 < cached_rows(folder) < rows, "the kill missed the filling of the cache"
             done += 1
         timed(command(kind, overrides, target), folder)
         assert outcome(target) == expected, f"{name}: the result differs from an unbroken one's"
@@ -66,4 +82,5 @@ if __name__ == "__main__":
     total, draws = int(sys.argv[1]) if sys.argv[1:] else 50, random.Random(0)
     for place, job in enumerate(JOBS):
         with tempfile.TemporaryDirectory() as scratch:
+            inputs.many_files(Path(scratch), 2000)
             trial(job, len(range(place, total, len(JOBS))), draws, Path(scratch))

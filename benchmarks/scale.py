@@ -13,7 +13,7 @@ from pathlib import Path
 
 import inputs
 import numpy as np
-from harness import CONF, MMTRAIN, environment
+from harness import CONF, MMTRAIN, environment, timed
 from PIL import Image
 
 READERS = """
@@ -30,13 +30,20 @@ inputs:
   strip: {type: image, reader: readers.strip, column: [path-fork, filter]}
 targets: {label: {type: category}}
 """
-ONE_EPOCH = ["train.epochs=1"]
+ROW_BY_ROW = """
+import csv, sys, mmtrain
+run = mmtrain.load("run")
+for row in list(csv.DictReader(open("t.csv")))[: int(sys.argv[1])]:
+    run.predict([row])
+"""
+EXPORT = ["export", "run", "--out", "exported", "--format"]
+ONE_EPOCH, SMALL = ["train.epochs=1"], "data.inputs.image.size=[32,32]"
 
 
 def measured(arguments: list[object], folder: Path, until: str | None = None) -> str:
     """Run a command to its end, or until it prints a line that starts with `until`."""
     log, start, peak = folder / "log", time.perf_counter(), 0
-    command = list(map(str, [*MMTRAIN, *arguments]))
+    command = list(map(str, arguments if arguments[0] == sys.executable else [*MMTRAIN, *arguments]))
     process = subprocess.Popen(command, cwd=folder, env=environment(folder), stdout=log.open("w"))
     while process.poll() is None and not (until and until in log.read_text()):
         with contextlib.suppress(OSError, TypeError):
@@ -83,6 +90,34 @@ def files(folder: Path, count: int) -> list[object]:
     return [*CONF, "data=flowers", f"data.source.path={inputs.many_files(folder, count)}"]
 
 
+def pairs(folder: Path, count: int) -> list[object]:
+    return ["data=image_pairs", f"data.source.path={inputs.many_files(folder, count)}", SMALL, *ONE_EPOCH]
+
+
+def streamed(folder: Path, count: int) -> list[object]:
+    return [*files(folder, count), SMALL, "cache_gigabytes=0", *ONE_EPOCH]
+
+
+def frozen(folder: Path, rows: int) -> list[object]:
+    """The preset is fetched beforehand, by a run on other texts."""
+    timed([*MMTRAIN, "data=text_pairs", "model=pretrained", *ONE_EPOCH], folder)
+    return [*texts(folder, rows), "model=pretrained"]
+
+
+def after_training(*arguments: object) -> Callable[[Path, int], list[object]]:
+    """A command on a run that had this many rows, and as many distinct words."""
+
+    def command(folder: Path, rows: int) -> list[object]:
+        timed([*MMTRAIN, *texts(folder, rows, words=rows), "hydra.run.dir=run"], folder)
+        return list(arguments)
+
+    return command
+
+
+def row_by_row(folder: Path, calls: int) -> list[object]:
+    return after_training(sys.executable, "-c", ROW_BY_ROW, calls)(folder, 5000)
+
+
 CASES: dict[str, tuple[str, int, Callable[[Path, int], list[object]]]] = {
     "rows": ("An epoch of text pairs: rows", 5000, lambda folder, n: texts(folder, rows=n)),
     "vocabulary": ("The same: distinct words", 5000, lambda folder, n: texts(folder, words=n)),
@@ -101,6 +136,15 @@ CASES: dict[str, tuple[str, int, Callable[[Path, int], list[object]]]] = {
         lambda folder, n: rasters(folder, round(n**0.5)),
     ),
     "readers": ("An epoch of 1024x1024x10 scenes through readers: rows", 100, records),
+    "unreported": ("The first row, with no report", 5000, lambda folder, n: [*texts(folder, n), "train.report=false"]),
+    "pairs": ("An epoch of drawn pairs of photos: files", 1000, pairs),
+    "streamed": ("An epoch of photos with no cache: files", 4000, streamed),
+    "frozen": ("An epoch of text pairs on a frozen MiniLM: rows", 300, frozen),
+    "resume": ("`resume` for a second epoch: rows and words", 5000, after_training("resume", "run", "train.epochs=2")),
+    "evaluate": ("`evaluate`: the same", 5000, after_training("evaluate", "run", "t.csv")),
+    "savedmodel": ("`export` as a SavedModel: the same", 5000, after_training(*EXPORT, "savedmodel")),
+    "onnx": ("`export` as ONNX: the same", 5000, after_training(*EXPORT, "onnx")),
+    "one_row": ("`predict` from Python, a row at a time: calls", 200, row_by_row),
     "files": ("Until training starts on a folder: files", 100_000, files),
 }
 

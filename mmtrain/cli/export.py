@@ -1,5 +1,6 @@
 """Write a run's model so that it runs without mmtrain, and check it against the run on real rows."""
 
+import gc
 import os
 import shlex
 from pathlib import Path
@@ -16,6 +17,9 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--data", metavar="PATH", help="rows to check on; by default the run's own")
     given = parser.parse_args(arguments)
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # A graph that is traced for a GPU may run on no other device.
+    gc.set_threshold(
+        700, 2, 2
+    )  # tf2onnx copies the graph, weights and all, dozens of times, and drops each in a cycle.
     from mmtrain.export.write import export
     from mmtrain.runs.run import Run
 

@@ -120,12 +120,23 @@ class MaskedConvolutions(keras.layers.Layer):
 class Distance(keras.layers.Layer):
     """The distance between the directions of two vectors, from 0 to 2. Its gradient is finite at 0 too."""
 
+    FLOOR = 1e-6
+
     def compute_output_shape(self, shapes: Any) -> Any:
         return shapes[0][0], 1
 
     def call(self, pair: Sequence[tf.Tensor]) -> tf.Tensor:
         u, v = (tf.math.l2_normalize(vector, -1) for vector in pair)
-        return tf.sqrt(tf.reduce_sum(tf.square(u - v), -1, keepdims=True) + 1e-6)
+        return tf.sqrt(tf.reduce_sum(tf.square(u - v), -1, keepdims=True) + self.FLOOR)
+
+    @classmethod
+    def among(cls, vectors: tf.Tensor, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+        """As `call` on many pairs of a few vectors, from one matrix product and with no copy for each pair."""
+        unit = tf.math.l2_normalize(tf.cast(vectors, tf.float64), -1)
+        products = tf.matmul(unit, unit, transpose_b=True)
+        own = tf.linalg.diag_part(products)
+        squares = tf.gather_nd(own[:, None] + own - 2 * products, tf.stack([left, right], 1))
+        return tf.cast(tf.sqrt(squares + cls.FLOOR), tf.float32)[:, None]
 
 
 @register

@@ -10,7 +10,7 @@ from mmtrain.config.spec import Config
 from mmtrain.data.examples.pairs import SAME, SIDES
 from mmtrain.data.schema import Columns
 from mmtrain.models.factory import vectors_of
-from mmtrain.models.layers import CONVOLUTIONAL
+from mmtrain.models.layers import CONVOLUTIONAL, Distance
 from mmtrain.models.losses import loss_of
 from mmtrain.training.cluster import Cluster
 from mmtrain.training.optimizers import merged_rows
@@ -33,16 +33,24 @@ def each_example(model: keras.Model, columns: Columns) -> Objective:
 def all_pairs(model: keras.Model, columns: Columns) -> Objective:
     """Scores every pair of a batch's items, not only the drawn ones: the towers, which cost the most, run once."""
     vectors = vectors_of(model, columns)
-    towers, top = keras.Model(model.input, vectors), keras.Model(vectors, model.output)
+    distance = next((layer.output for layer in model.layers if isinstance(layer, Distance)), None)
+    towers, top = (
+        keras.Model(model.input, vectors),
+        keras.Model(vectors if distance is None else distance, model.output),
+    )
     stems = [name.removesuffix(f"_{SIDES[0]}") for name in list(vectors)[:: len(SIDES)]]
+
+    def paired(items: Tensors, left: tf.Tensor, right: tf.Tensor) -> Any:
+        if distance is not None:
+            return Distance.among(tf.concat(list(items.values()), 1), left, right)
+        sides = dict(zip(SIDES, (left, right), strict=True))
+        return {f"{stem}_{side}": tf.gather(items[stem], at) for stem in stems for side, at in sides.items()}
 
     def objective(inputs: Tensors, _: Tensors, weights: Tensors, classes: tf.Tensor) -> tuple[tf.Tensor, Tensors]:
         found, size = towers(inputs, training=True), tf.shape(classes)[0]
         left, right = tf.unstack(tf.cast(tf.where(tf.range(2 * size)[:, None] < tf.range(2 * size)), tf.int32), 2, 1)
         items = {stem: tf.concat([found[f"{stem}_{side}"] for side in SIDES], 0) for stem in stems}
-        sides = dict(zip(SIDES, (left, right), strict=True))
-        paired = {f"{stem}_{side}": tf.gather(items[stem], at) for stem in stems for side, at in sides.items()}
-        outputs = top(paired, training=True)[SAME]
+        outputs = top(paired(items, left, right), training=True)[SAME]
         labels, counts = tf.reshape(tf.transpose(classes), [-1]), tf.tile(weights[SAME], [2])
         same = tf.cast(tf.equal(tf.gather(labels, left), tf.gather(labels, right)), tf.int32)
         counts = tf.gather(counts, left) * tf.gather(counts, right)

@@ -135,6 +135,15 @@ def test_fused_adam_is_keras_adam_and_leaves_untouched_rows_alone():
     assert_same([dense.numpy(), sparse[:3], sparse[3]], [stock.numpy(), stock[:3], start[3]])
 
 
+def test_distances_among_a_batch_are_those_of_its_pairs():
+    vectors = tf.constant(rng.normal(size=(5, 7))[[0, 1, 2, 3, 4, 4]], tf.float32)
+    left, right = (tf.constant(each, tf.int32) for each in np.triu_indices(6, 1))
+    assert_same(
+        outputs_and_gradients(lambda: Distance.among(vectors, left, right), [vectors]),
+        outputs_and_gradients(lambda: Distance()([tf.gather(vectors, left), tf.gather(vectors, right)]), [vectors]),
+    )
+
+
 @pytest.mark.parametrize("value", [0.0, 1.0])
 def test_the_distance_of_equal_vectors_has_a_finite_gradient(value):
     u = tf.fill([2, 4], value)
