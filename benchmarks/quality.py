@@ -22,7 +22,7 @@ JOBS = {
     "sick_relatedness": ("data=sick_relatedness model=siamese_bilstm", "pearson", SEEDS),
     "mrpc": ("data=mrpc model=siamese_bilstm", "accuracy", SEEDS),
     "flowers": ("data=flowers model=cnn", "accuracy", SPLITS),
-    "membrane": ("data=membrane model=unet", "mean_iou", SEEDS),
+    "membrane": ("data=membrane model=unet", "mean_iou", [""]),
     "pretrained_flowers": ("data=flowers model=pretrained data.inputs.image.size=null", "accuracy", SPLITS),
     "pretrained_relatedness": ("data=sick_relatedness model=pretrained", "pearson", [""]),
 }

@@ -1,4 +1,7 @@
-"""Run folders of every format version open, predict the same and resume."""
+"""Run folders of every format version open, predict the same and resume.
+
+`pretrained` carries its preset, a tiny vision transformer with random weights, and names it as `run/preset`.
+"""
 
 import json
 import shutil
@@ -16,7 +19,7 @@ RUNS = sorted(path.parent for path in STORED.glob("format-*/*/run.json"))
 
 
 def test_this_format_is_stored():
-    assert len([run for run in RUNS if run.parent.name == f"format-{FORMAT}"]) >= 5
+    assert len([run for run in RUNS if run.parent.name == f"format-{FORMAT}"]) >= 6
 
 
 @pytest.mark.parametrize("stored", RUNS, ids=lambda path: f"{path.parent.name}-{path.name}")
