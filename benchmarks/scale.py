@@ -120,7 +120,8 @@ def row_by_row(folder: Path, calls: int) -> list[object]:
 
 CASES: dict[str, tuple[str, int, Callable[[Path, int], list[object]]]] = {
     "rows": ("An epoch of text pairs: rows", 5000, lambda folder, n: texts(folder, rows=n)),
-    "vocabulary": ("The same: distinct words", 5000, lambda folder, n: texts(folder, words=n)),
+    "unreported": ("The same with no report: rows", 5000, lambda folder, n: [*texts(folder, n), "train.report=false"]),
+    "vocabulary": ("An epoch of text pairs: distinct words", 5000, lambda folder, n: texts(folder, words=n)),
     "classes": ("The same: classes", 100, lambda folder, n: texts(folder, classes=n)),
     "length": ("The same: words a text", 20, lambda folder, n: texts(folder, length=n)),
     "init": (
@@ -136,7 +137,6 @@ CASES: dict[str, tuple[str, int, Callable[[Path, int], list[object]]]] = {
         lambda folder, n: rasters(folder, round(n**0.5)),
     ),
     "readers": ("An epoch of 1024x1024x10 scenes through readers: rows", 100, records),
-    "unreported": ("The first row, with no report", 5000, lambda folder, n: [*texts(folder, n), "train.report=false"]),
     "pairs": ("An epoch of drawn pairs of photos: files", 1000, pairs),
     "streamed": ("An epoch of photos with no cache: files", 4000, streamed),
     "frozen": ("An epoch of text pairs on a frozen MiniLM: rows", 300, frozen),
