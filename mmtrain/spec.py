@@ -5,11 +5,13 @@ import inspect
 import os
 import pkgutil
 import sys
+from contextlib import nullcontext
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError, to_jsonable_python
 
+from mmtrain import startup
 from mmtrain.errors import UserError, suggest, user_code
 
 
@@ -49,7 +51,8 @@ def import_object(path: str) -> Any:
     module_name, _, name = path.rpartition(".")
     if not module_name:
         raise UserError(f"{path!r} is not a dotted path. Write it as module.name, such as readers.{path}.")
-    with user_code(f"Importing {module_name} (from {os.getcwd()})"):
+    quiet = startup.quiet if startup.owns_process and module_name not in sys.modules else nullcontext
+    with user_code(f"Importing {module_name} (from {os.getcwd()})"), quiet():  # It may load TensorFlow.
         module = importlib.import_module(module_name)
     if not hasattr(module, name):
         public = [each for each in vars(module) if not each.startswith("_")]

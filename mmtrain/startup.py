@@ -19,6 +19,7 @@ def own_process() -> None:
     """Declare that this process runs mmtrain alone, so that TensorFlow may be started in the quickest way."""
     global owns_process
     owns_process = True
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # Users' code may be the first to import Keras.
     gc.set_threshold(100_000)  # Imports and tables make millions of objects, and hardly any garbage.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Our messages get a descriptor of their own, because `quiet` closes the usual one for a while.

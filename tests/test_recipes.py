@@ -57,6 +57,9 @@ def test_extending(questions):
     assert "val_confidence" in read_csv("log.csv")[0]
     assert len(read_csv("scored.csv")) == 60
     assert read_json("whole_run/metrics.json")["parameters"] < 200
+    for run, kind in ("run", "onnx"), ("whole_run", "savedmodel"):
+        done = mmtrain("export", run, "--format", kind, "--out", kind, env={"KERAS_BACKEND": "torch"})
+        assert "differs from the run by at most" in done.stdout and not done.stderr
 
 
 def test_images(project):
