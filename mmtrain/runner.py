@@ -120,13 +120,13 @@ def _keeping_status(folder: RunFolder, is_new: bool = False) -> Iterator[None]:
 
 def _build(config: Config, data: Data, is_new: bool) -> "tuple[keras.Model, Head]":
     from mmtrain.backend import keras, set_threads
-    from mmtrain.models.factory import build_model, initialize_towers
+    from mmtrain.models.factory import build_model, building_in, initialize_towers
     from mmtrain.runs import weights
     from mmtrain.training.frozen import Head
 
     columns = data.preprocessing.model
     set_threads(config.small_matrices)
-    with cluster.join().strategy.scope():
+    with cluster.join().strategy.scope(), building_in(config.train.precision):
         keras.utils.set_random_seed(config.seed)
         model = build_model(config.model, config.data, columns)
     if is_new:

@@ -83,8 +83,9 @@ class TrainSpec(Spec):
     """Which way is better; by default `min` for names with `loss`, `error`, `mae` or `mse` in them."""
     checkpoint_seconds: NonNegativeFloat = 180
     """How often a checkpoint is written within an epoch. Each epoch ends with one too."""
-    precision: Literal["float32", "bfloat16", "auto"] = "float32"
-    """The arithmetic of convolutions in training. `auto` is bfloat16 on CPUs that have it. Weights stay float32."""
+    precision: Literal["float32", "bfloat16", "auto", "float64"] = "float32"
+    """`bfloat16` is for convolutions in training only, and `auto` is that on CPUs that have it. `float64` is for the
+    whole model: slow, but its rounding is too small to tell one number of workers or threads from another."""
     workers: PositiveInt = 1
     """How many local processes train the one model."""
     start_from: Name | None = None

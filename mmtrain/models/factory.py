@@ -1,6 +1,7 @@
 """The model factory: towers, a combiner and heads, built from the fitted columns and wired by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from mmtrain.backend import keras
@@ -43,6 +44,17 @@ def build_model(spec: ModelSpec, data: DataSpec, columns: Columns, ready: Mappin
         features = features if is_distance else _hidden(features, spec)
     outputs = {name: _head(target, features, is_distance) for name, target in columns.targets.items()}
     return keras.Model(inputs, outputs, name="mmtrain.model")
+
+
+@contextmanager
+def building_in(precision: str) -> Iterator[None]:
+    """Layers that are made within this have float64 weights if `precision` says so."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("float64" if precision == "float64" else before)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
 
 
 def tower_name(branch: Branch) -> str:

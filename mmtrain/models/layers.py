@@ -52,7 +52,7 @@ class BatchNorm(keras.layers.BatchNormalization):
     """Keras's batch normalisation of images, in TensorFlow's one fused operation wherever that can do it."""
 
     def call(self, x: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        if not (training and self.trainable) or self.synchronized:
+        if not (training and self.trainable) or self.synchronized or x.dtype == tf.float64:
             return super().call(x, training=training)
         y, mean, variance = tf.compat.v1.nn.fused_batch_norm(x, self.gamma, self.beta, epsilon=self.epsilon)
         count = tf.cast(tf.size(x) // x.shape[-1], tf.float32)
@@ -63,10 +63,10 @@ class BatchNorm(keras.layers.BatchNormalization):
 
     def _moments(self, x: tf.Tensor, mask: None) -> tuple[tf.Tensor, tf.Tensor]:
         """Over all replicas. Keras takes E[x²] - E[x]² in float32, which strays from what one replica finds."""
-        x, axes = tf.cast(x, tf.float64), [0, 1, 2]
-        sums = tf.stack([tf.reduce_sum(each, axes) for each in (tf.ones_like(x), x, tf.square(x))])
+        wide = tf.cast(x, tf.float64)
+        sums = tf.stack([tf.reduce_sum(each, [0, 1, 2]) for each in (tf.ones_like(wide), wide, tf.square(wide))])
         count, total, squares = tf.unstack(tf.distribute.get_replica_context().all_reduce("SUM", sums))
-        return tf.cast(total / count, tf.float32), tf.cast(squares / count - tf.square(total / count), tf.float32)
+        return tf.cast(total / count, x.dtype), tf.cast(squares / count - tf.square(total / count), x.dtype)
 
 
 @register
@@ -136,7 +136,7 @@ class Distance(keras.layers.Layer):
         products = tf.matmul(unit, unit, transpose_b=True)
         own = tf.linalg.diag_part(products)
         squares = tf.gather_nd(own[:, None] + own - 2 * products, tf.stack([left, right], 1))
-        return tf.cast(tf.sqrt(squares + cls.FLOOR), tf.float32)[:, None]
+        return tf.cast(tf.sqrt(squares + cls.FLOOR), vectors.dtype)[:, None]
 
 
 @register

@@ -28,6 +28,7 @@ def _contrastive(truth: tf.Tensor, prediction: tf.Tensor) -> tf.Tensor:
 def _dice(truth: tf.Tensor, prediction: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     """One minus each image's soft Dice score, averaged over the classes."""
     true, weights = tf.one_hot(truth, prediction.shape[-1]), weights[..., None]
+    prediction = tf.cast(prediction, weights.dtype)
     both, either = (tf.reduce_sum(weights * each, [1, 2]) for each in (true * prediction, true + prediction))
     return 1 - tf.reduce_mean((2 * both + 1) / (either + 1), -1)[:, None, None]
 
@@ -56,6 +57,7 @@ def loss_of(target: Target) -> Loss:
     def total(truth: tf.Tensor, prediction: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         has_pixels = weights.shape.rank > 1
         truth = tf.maximum(truth, 0) if has_pixels else truth
+        truth = tf.cast(truth, prediction.dtype) if truth.dtype.is_floating else truth
         each = (
             _dice(truth, prediction, weights) if name == "dice" else built_in.get(name, _own(name))(truth, prediction)
         )

@@ -94,12 +94,13 @@ class TextBiLSTM(keras.layers.Layer):
 
     def _states(self, tokens: tf.Tensor, lengths: tf.Tensor, usual_size: int) -> Iterator[tf.Tensor]:
         """Each direction's states for time-major tokens."""
-        if not _is_stock():  # Each distinct token is then fetched, projected and later updated once.
+        is_stock = _is_stock() or self.compute_dtype != "float32"
+        if not is_stock:  # Each distinct token is then fetched, projected and later updated once.
             distinct, places = tf.unique(tf.reshape(tokens, [-1]))
             tokens, table = tf.reshape(places, tf.shape(tokens)), self._embedded(distinct)
         both = tokens, tf.reverse_sequence(tokens, lengths, seq_axis=0, batch_axis=1)
         for direction, steps in zip(self.directions, both, strict=True):
-            if _is_stock():
+            if is_stock:
                 yield tf.transpose(direction(self._embedded(tf.transpose(steps))), [1, 0, 2])
             elif usual_size:
                 yield compiled_states(direction.cell, table, steps, usual_size, self.longest)

@@ -26,16 +26,17 @@ class Adam(keras.optimizers.Adam):
     def update_step(self, gradient: Any, variable: Any, learning_rate: tf.Tensor) -> None:
         index = self._get_variable_index(variable)
         m, v = self._momentums[index].value, self._velocities[index].value
+        rate, *powers = (tf.cast(each, m.dtype) for each in (learning_rate, *self._powers))
         if not isinstance(gradient, tf.IndexedSlices):
             tf.raw_ops.ResourceApplyAdam(
-                var=variable.handle, m=m.handle, v=v.handle, grad=gradient, lr=learning_rate, epsilon=self.epsilon,
-                beta1=self.beta_1, beta2=self.beta_2, beta1_power=self._powers[0], beta2_power=self._powers[1],
+                var=variable.handle, m=m.handle, v=v.handle, grad=gradient, lr=rate, epsilon=self.epsilon,
+                beta1=self.beta_1, beta2=self.beta_2, beta1_power=powers[0], beta2_power=powers[1],
             )  # fmt: skip
             return
         rows, summed = merged_rows(gradient)
         new_m = self.beta_1 * tf.gather(m, rows) + (1 - self.beta_1) * summed
         new_v = self.beta_2 * tf.gather(v, rows) + (1 - self.beta_2) * tf.square(summed)
-        rate = learning_rate * tf.sqrt(1 - self._powers[1]) / (1 - self._powers[0])
+        rate *= tf.sqrt(1 - powers[1]) / (1 - powers[0])
         m.scatter_update(tf.IndexedSlices(new_m, rows))
         v.scatter_update(tf.IndexedSlices(new_v, rows))
         moved = tf.gather(variable, rows) - rate * new_m / (tf.sqrt(new_v) + self.epsilon)

@@ -98,7 +98,7 @@ def block_function(
         with tf.GradientTape() as tape:
             loss, outputs = objective(inputs, *rest, classes)  # type: ignore[call-arg]
             if model.losses:
-                loss += tf.add_n(model.losses) * block["sizes"][number] / cluster.replicas
+                loss += tf.cast(tf.add_n(model.losses), tf.float32) * block["sizes"][number] / cluster.replicas
             mean = loss / block["sizes"][number]
         gradients = tape.gradient(mean, model.trainable_weights)
         used = [(g, weight) for g, weight in zip(gradients, model.trainable_weights, strict=True) if g is not None]
@@ -114,7 +114,7 @@ def block_function(
         def body(number: tf.Tensor, total: tf.Tensor, kept: dict[str, tf.TensorArray]) -> Any:
             loss, outputs = strategy.run(step, (block, number))
             local = {name: tf.concat(strategy.experimental_local_results(each), 0) for name, each in outputs.items()}
-            kept = {name: array.write(number, local[name]) for name, array in kept.items()}
+            kept = {name: array.write(number, tf.cast(local[name], tf.float32)) for name, array in kept.items()}
             return number + 1, total + tf.cast(strategy.reduce("SUM", loss, axis=None), tf.float64), kept
 
         count = tf.size(block["sizes"])
@@ -135,7 +135,7 @@ def _summed(gradients: list[Any], weights: list[Any], context: Any) -> list[Any]
     """The gradients of the whole batch. TensorFlow cannot gather slices that change shape from step to step, so an
     embedding's gradient travels whole, with a mark on the rows that were touched."""
     marks = {
-        at: tf.scatter_nd(each.indices[:, None], tf.ones_like(each.indices, tf.float32), weights[at].shape[:1])
+        at: tf.scatter_nd(each.indices[:, None], tf.ones_like(each.indices, each.dtype), weights[at].shape[:1])
         for at, each in enumerate(gradients)
         if isinstance(each, tf.IndexedSlices)
     }

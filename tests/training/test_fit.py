@@ -6,7 +6,7 @@ import numpy as np
 import pandas
 import pytest
 from sklearn import metrics
-from support import data_config, largest_difference, read_csv, read_json, write
+from support import data_config, largest_difference, read_csv, read_json, weights_of, write
 
 import mmtrain
 from mmtrain.backend import keras
@@ -82,6 +82,13 @@ def test_blocks_of_steps_train_as_single_steps_do(project):
     config = ["data=text_pairs", "train.epochs=1", "train.report=false"]
     blocks, steps = mmtrain.train(config), mmtrain.train([*config, "train.callbacks=[watching.Each]"])
     assert blocks.path != steps.path and largest_difference(blocks.path, steps.path) == 0
+
+
+@pytest.mark.parametrize("job", ["data=mixed", "data=masks data.targets.mask.loss=dice", "data=image_pairs"])
+def test_float64_trains_saves_and_scores_each_kind_of_target(project, job):
+    run = mmtrain.train([*job.split(), "train.precision=float64", "train.epochs=1", "train.report=false"])
+    assert {array.dtype.name for array in weights_of(run.path).values() if array.dtype.kind == "f"} == {"float64"}
+    assert mmtrain.load(run.path).evaluate()["loss"] == pytest.approx(run.metrics["test"]["loss"])
 
 
 def test_bfloat16_trains_but_saves_float32(project):

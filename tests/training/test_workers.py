@@ -49,13 +49,11 @@ def on_loopback(project):
 @pytest.mark.parametrize(
     "job",
     [
-        "data=text_pairs model=siamese_bilstm train.batch_size=31 optimizer.clip_norm=0.5",
-        "data=text_pairs model=siamese_bilstm train.batch_size=17",
-        "data=images model=dual_cnn model.towers.image.norm=none train.batch_size=31",
-        # With batch norm, rounding soon tips a ReLU or a max-pool, as it does with another number of threads. So the
-        # usual tower takes two steps, and one with no such corners takes the whole epoch.
+        "data=images model=dual_cnn train.precision=float64 train.batch_size=31",
+        "data=text_pairs model=siamese_bilstm train.precision=float64 train.batch_size=31 optimizer.clip_norm=0.5",
+        # In float32, rounding may tip a ReLU or a max-pool, as it does with another number of threads. These have none.
         "data=images model=dual_cnn model.towers.image.type=smooth.tower model.hidden=[] train.batch_size=31",
-        "data=images model=dual_cnn optimizer=sgd data.split.validation=0.45 data.split.test=0.5 train.batch_size=31",
+        "data=text_pairs model=siamese_bilstm_minimal train.batch_size=17",
     ],
 )
 def test_two_workers_match_one(on_loopback, job):
