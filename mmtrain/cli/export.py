@@ -17,9 +17,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--data", metavar="PATH", help="rows to check on; by default the run's own")
     given = parser.parse_args(arguments)
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # A graph that is traced for a GPU may run on no other device.
-    gc.set_threshold(
-        700, 2, 2
-    )  # tf2onnx copies the graph, weights and all, dozens of times, and drops each in a cycle.
+    gc.set_threshold(700, 2, 2)  # tf2onnx makes dozens of copies of the weights, which only the collector frees.
     from mmtrain.export.write import export
     from mmtrain.runs.run import Run
 

@@ -63,7 +63,7 @@ def read_rows(spec: DataSpec, columns: Columns, cache: Cache | None, rows: Rows 
 
 
 def build(spec: DataSpec, loader: Loader, shared: Sequence[Sequence[str]], inherited: Mapping[str, Column]) -> Data:
-    """Split the rows and fit the columns: each group in `shared` as one. Inputs in `inherited` keep its state."""
+    """Split the rows and fit the columns: each group in `shared` as one. Those in `inherited` take its state."""
     assigned = _assign(spec, loader)
     sample = _sample(spec, loader, assigned)
     fitted = _fit(loader, assigned, sample, shared, spec.examples.holds_out_classes)

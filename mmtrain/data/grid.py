@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mmtrain import limits
-from mmtrain.data.rows import Rows, is_empty
+from mmtrain.data.rows import EITHER_MARK, Rows, is_empty
 from mmtrain.errors import UserError
 
 SAMPLE = 200
@@ -182,9 +182,11 @@ def decimal_mark(columns: dict[str, list[Any]], has_semicolons: bool = False) ->
         return "."
     if _shows(_COMMA_DECIMAL, text):
         return ","
+    if not has_semicolons:
+        return ""
     # Excel writes semicolons where the mark is a comma. And 950 beside 1.200 is no column of three decimals.
-    is_grouped = any(_POINT_DECIMAL.search(each) and _WHOLE.search(each) for each in texts)
-    return "," if has_semicolons and (is_grouped or _COMMA_DECIMAL.search(text)) else ""
+    dotted = [each for each in texts if _POINT_DECIMAL.search(each)]
+    return "," if _COMMA_DECIMAL.search(text) or any(map(_WHOLE.search, dotted)) else EITHER_MARK if dotted else ""
 
 
 def _mostly_numbers(cells: list[Any]) -> bool:

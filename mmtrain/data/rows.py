@@ -10,6 +10,9 @@ import numpy as np
 
 from mmtrain.errors import BadValue, UserError, suggest
 
+EITHER_MARK = ".,"
+"""The decimal mark of a table in which even a point could stand between thousands."""
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -47,7 +47,7 @@ def writing_alone(lock: Path, shown: str, seconds: float = 0) -> Iterator[None]:
 
 def refuse_newer(record: dict[str, Any], newest: int, shown: str) -> None:
     if (version := record["format_version"]) > newest:
-        raise UserError(f"{shown} has format version {version}, but this mmtrain reads up to {newest}. Upgrade it.")
+        raise UserError(f"{shown} has format version {version}, but only up to {newest} is known. Upgrade mmtrain.")
 
 
 class RunFolder:

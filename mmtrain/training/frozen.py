@@ -21,6 +21,7 @@ from mmtrain.data.examples.rows import EachRow
 from mmtrain.data.schema import Columns, Preprocessing
 from mmtrain.models.backbones import FrozenEncoder
 from mmtrain.models.factory import VECTOR, tower_name
+from mmtrain.models.layers import Distance
 from mmtrain.models.predictor import Arrays, Predictor
 from mmtrain.models.presets import FORMAT
 
@@ -113,8 +114,9 @@ def _without_towers(model: keras.Model, widths: Mapping[str, int]) -> keras.Mode
     }
 
     def shared(layer: Any) -> Any:
-        """The layers that name vectors are new, as each must have one output."""
-        return keras.layers.Identity(name=layer.name) if layer.name.startswith(VECTOR) else layer
+        """The layers that name vectors and their distance are new, as each must have one output."""
+        is_new = layer.name.startswith(VECTOR) or isinstance(layer, Distance)
+        return type(layer).from_config(layer.get_config()) if is_new else layer
 
     def call(layer: Any, *given: Any, **options: Any) -> Any:
         is_cached = isinstance(layer, FrozenEncoder) and any(given[0] is inputs[name] for name in widths)

@@ -34,10 +34,8 @@ def all_pairs(model: keras.Model, columns: Columns) -> Objective:
     """Scores every pair of a batch's items, not only the drawn ones: the towers, which cost the most, run once."""
     vectors = vectors_of(model, columns)
     distance = next((layer.output for layer in model.layers if isinstance(layer, Distance)), None)
-    towers, top = (
-        keras.Model(model.input, vectors),
-        keras.Model(vectors if distance is None else distance, model.output),
-    )
+    towers = keras.Model(model.input, vectors)
+    top = keras.Model(vectors if distance is None else distance, model.output)
     stems = [name.removesuffix(f"_{SIDES[0]}") for name in list(vectors)[:: len(SIDES)]]
 
     def paired(items: Tensors, left: tf.Tensor, right: tf.Tensor) -> Any:

@@ -95,7 +95,16 @@ def test_large_numbers_keep_their_differences():
 
 @pytest.mark.parametrize(
     ("cell", "decimal"),
-    [("1,5", "."), ("1.5", ","), ("1,234", ""), ("12,34,5", "."), ("inf", "."), ("12 kg", "."), ("$5", ".")],
+    [
+        ("1,5", "."),
+        ("1.5", ","),
+        ("1,234", ""),
+        ("1.234", ".,"),
+        ("12,34,5", "."),
+        ("inf", "."),
+        ("12 kg", "."),
+        ("$5", "."),
+    ],
 )
 def test_a_doubtful_number_is_a_bad_value(cell, decimal):
     with pytest.raises(BadValue):

@@ -11,7 +11,7 @@ import numpy as np
 from mmtrain.data import metrics
 from mmtrain.data.columns.base import Target
 from mmtrain.data.normalize import Normalized
-from mmtrain.data.rows import is_empty
+from mmtrain.data.rows import EITHER_MARK, is_empty
 from mmtrain.errors import BadValue
 from mmtrain.spec import learned
 
@@ -24,16 +24,16 @@ SWAPPED = str.maketrans(",.", ".,")
 def _plain(text: str, decimal: str) -> str:
     """A number as Python writes it: with a point, and nothing between its thousands."""
     grouped = GROUPED.fullmatch(text)
-    if grouped and grouped[1] not in (decimal or ".,"):
+    if grouped and grouped[1] not in (decimal or EITHER_MARK):
         text = text.replace(grouped[1], "")
-    return text.translate(SWAPPED) if decimal == "," else text
+    return text.translate(SWAPPED) if "," in decimal else text
 
 
 def _cause(text: str, decimal: str) -> str:
     if sign := next((each for each in text if each == "%" or unicodedata.category(each) == "Sc"), None):
         return f", as {sign} may change its scale. Format the column as plain numbers, or convert it in a `reader`"
     if re.fullmatch(r"[-+\d\s.,]*[.,][\d\s]*", text):
-        return f" with the decimal mark {decimal!r}" * bool(decimal) + ". Set data.source.decimal to '.' or ','"
+        return f" with the decimal mark {decimal!r}" * (len(decimal) == 1) + ". Set data.source.decimal to '.' or ','"
     return ""
 
 
