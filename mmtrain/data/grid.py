@@ -24,7 +24,6 @@ _COMMA_DECIMAL, _POINT_DECIMAL = (
     for mark, group in (",.", ".,")
 )
 """Numbers that may show the mark: by having it, or by having the other between millions and thousands."""
-_WHOLE = re.compile(r"^ *[-+]?[1-9]\d{1,2} *$", re.M)
 _THOUSANDS = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.I)
 _GIVE_NAMES = "If the file has no header, list its columns in data.source.header."
@@ -174,8 +173,7 @@ def _counts_upwards(names: list[str]) -> bool:
 
 def decimal_mark(columns: dict[str, list[Any]], has_semicolons: bool = False) -> str:
     """The mark that the columns of numbers show, if they do. `1,234` and `1.234` show none."""
-    texts = ["\n".join(map(str, cells)) for cells in columns.values() if _mostly_numbers(cells)]
-    text = "\n".join(texts)
+    text = "\n".join("\n".join(map(str, cells)) for cells in columns.values() if _mostly_numbers(cells))
     if "," not in text and not has_semicolons:
         return ""
     if _shows(_POINT_DECIMAL, text):
@@ -184,9 +182,8 @@ def decimal_mark(columns: dict[str, list[Any]], has_semicolons: bool = False) ->
         return ","
     if not has_semicolons:
         return ""
-    # Excel writes semicolons where the mark is a comma. And 950 beside 1.200 is no column of three decimals.
-    dotted = [each for each in texts if _POINT_DECIMAL.search(each)]
-    return "," if _COMMA_DECIMAL.search(text) or any(map(_WHOLE.search, dotted)) else EITHER_MARK if dotted else ""
+    # Excel writes semicolons where the mark is a comma.
+    return "," if _COMMA_DECIMAL.search(text) else EITHER_MARK if _POINT_DECIMAL.search(text) else ""
 
 
 def _mostly_numbers(cells: list[Any]) -> bool:

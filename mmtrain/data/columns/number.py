@@ -33,7 +33,8 @@ def _cause(text: str, decimal: str) -> str:
     if sign := next((each for each in text if each == "%" or unicodedata.category(each) == "Sc"), None):
         return f", as {sign} may change its scale. Format the column as plain numbers, or convert it in a `reader`"
     if re.fullmatch(r"[-+\d\s.,]*[.,][\d\s]*", text):
-        return f" with the decimal mark {decimal!r}" * (len(decimal) == 1) + ". Set data.source.decimal to '.' or ','"
+        doubt = f"with the decimal mark {decimal!r}" if len(decimal) == 1 else "whose decimal mark is known"
+        return f" {doubt}. Set data.source.decimal to '.' or ','"
     return ""
 
 
