@@ -1,12 +1,10 @@
 """TensorFlow and Keras. Import them from here, so that they start quietly."""
 
-import os
 import warnings
 from contextlib import suppress
 
 from mmtrain import machine, startup
 
-os.environ["KERAS_BACKEND"] = "tensorflow"
 with startup.quiet():
     import keras
     import tensorflow as tf

@@ -19,7 +19,6 @@ def own_process() -> None:
     """Declare that this process runs mmtrain alone, so that TensorFlow may be started in the quickest way."""
     global owns_process
     owns_process = True
-    os.environ["KERAS_BACKEND"] = "tensorflow"  # Users' code may be the first to import Keras.
     gc.set_threshold(100_000)  # Imports and tables make millions of objects, and hardly any garbage.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Our messages get a descriptor of their own, because `quiet` closes the usual one for a while.
@@ -28,7 +27,8 @@ def own_process() -> None:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Silence what native code prints while it loads, which no setting of TensorFlow's turns off."""
+    """For code that may import Keras: it gets our backend, and what native code prints while it loads is silenced."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     stderr = os.dup(2)
     try:

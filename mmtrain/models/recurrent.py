@@ -23,10 +23,6 @@ def stock_layers() -> Iterator[None]:
         _stock.reset(token)
 
 
-def _is_stock() -> bool:
-    return _stock.get() or bool(tf.config.get_visible_devices("GPU"))
-
-
 def whole_words(ids: tf.Tensor, words: int) -> tuple[tf.Tensor, tf.Tensor]:
     """One id for each word, UNKNOWN for one that is spelled out; and a key that is equal for equal words."""
     width = tf.shape(ids)[1]
@@ -94,7 +90,7 @@ class TextBiLSTM(keras.layers.Layer):
 
     def _states(self, tokens: tf.Tensor, lengths: tf.Tensor, usual_size: int) -> Iterator[tf.Tensor]:
         """Each direction's states for time-major tokens."""
-        is_stock = _is_stock() or self.compute_dtype != "float32"
+        is_stock = _stock.get() or tf.config.get_visible_devices("GPU") or self.compute_dtype != "float32"
         if not is_stock:  # Each distinct token is then fetched, projected and later updated once.
             distinct, places = tf.unique(tf.reshape(tokens, [-1]))
             tokens, table = tf.reshape(places, tf.shape(tokens)), self._embedded(distinct)
